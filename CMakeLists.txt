@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(Tenon VERSION 0.1.0 LANGUAGES C)
+
+option(TENON_BUILD_COMMAND "Build the tenon command, which needs libzip and Jansson" ON)
+option(TENON_BUILD_TESTS "Build the tests and benchmarks, which need Criterion" OFF)
+option(TENON_WERROR "Make warnings errors" OFF)
+set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Settings.cmake)
+
+add_subdirectory(core)
+add_subdirectory(backends)
+add_subdirectory(examples)
+if(TENON_BUILD_COMMAND)
+  add_subdirectory(frontends/cli)
+endif()
+if(TENON_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

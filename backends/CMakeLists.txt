@@ -1,0 +1,16 @@
+tenon_sources(sources sdk)
+add_library(tenon-sdk STATIC ${sources})
+target_include_directories(tenon-sdk PUBLIC .)
+target_link_libraries(tenon-sdk PUBLIC tenon-headers Threads::Threads)
+
+# A plugin, built from the libraries given, with its manifest from plugins.d.
+function(tenon_plugin name)
+  add_library(tenon-${name} MODULE ${CMAKE_CURRENT_SOURCE_DIR}/plugin.c)
+  target_link_libraries(tenon-${name} PRIVATE ${ARGN})
+  set_target_properties(tenon-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TENON_PLUGIN_DIRECTORY})
+  configure_file(${PROJECT_SOURCE_DIR}/plugins.d/${name}.plugin
+                 ${TENON_PLUGIN_DIRECTORY}/plugins.d/${name}.plugin COPYONLY)
+endfunction()
+
+add_subdirectory(interp)
+add_subdirectory(cpu)

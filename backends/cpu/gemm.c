@@ -1,0 +1,194 @@
+// Plans a matrix product: which axis is what, what is packed, and how tasks share it.
+
+#include "cpu/gemm.h"
+
+#include <stdlib.h>
+
+enum {
+    DEPTH = 256,         // of a block: six rows of A this long stay in the first-level cache
+    UNPACKED_DEPTH = 32, // rows of B that are streamed at once when it is read where it lies
+    ROW_BLOCK = 16 * GEMM_ROWS,
+    MAX_UNPACKED_ROWS = 2 * GEMM_ROWS, // with more, packing B pays
+    MAX_PARTIAL_BYTES = 256 << 10,     // of C, for tasks to share the depth
+    MULTIPLIES_PER_TASK = 1 << 18,
+};
+
+static Role role_of(const GemmStage *stage, int axis) {
+    if (axis >= stage->nest.outer_rank)
+        return K;
+    if (stage->matrices[B]->strides[axis] == 0)
+        return M;
+    return stage->matrices[A]->strides[axis] == 0 ? N : BATCH;
+}
+
+// The last axis of a span is the one along which its guide is densest.
+static void gather_span(Heap *heap, GemmStage *stage, Role role, Matrix guide) {
+    Span *span = &stage->spans[role];
+    *span = (Span){.axes = ALLOCATE(heap, int, stage->nest.rank), .size = 1, .parts = 1};
+    const int64_t *strides = stage->matrices[guide]->strides;
+    for (int axis = 0; axis < stage->nest.rank; axis++) {
+        if (role_of(stage, axis) != role)
+            continue;
+        int at = span->rank++;
+        for (; at > 0 && llabs(strides[span->axes[at - 1]]) < llabs(strides[axis]); at--)
+            span->axes[at] = span->axes[at - 1];
+        span->axes[at] = axis;
+        span->size *= stage->nest.extents[axis];
+    }
+}
+
+static void assign_roles(Heap *heap, GemmStage *stage, int a, int b) {
+    stage->matrices[A] = &stage->nest.loads[a];
+    stage->matrices[B] = &stage->nest.loads[b];
+    stage->matrices[C] = stage->nest.stores;
+    gather_span(heap, stage, BATCH, C);
+    gather_span(heap, stage, M, A);
+    gather_span(heap, stage, N, C);
+    gather_span(heap, stage, K, A);
+}
+
+static bool is_dense_along(const GemmStage *stage, Matrix matrix, Role role) {
+    const Span *span = &stage->spans[role];
+    return span->rank > 0 && stage->matrices[matrix]->strides[span->axes[span->rank - 1]] == 1;
+}
+
+// Cycles, roughly, for one task's share of one batch.
+static double estimate(const GemmStage *stage, int64_t rows, int64_t columns, int64_t depth) {
+    double multiplying =
+        (double)rows * (double)round_up(columns, stage->lanes) / (2.0 * stage->lanes);
+    if (columns <= stage->lanes)
+        multiplying *= 1.5; // too few sums to hide the latency
+    double packing_a = (double)rows * (is_dense_along(stage, A, K) ? 0.15 : 0.5) *
+                       (double)divide_up(columns, DEPTH);
+    double packing_b = (double)columns * (is_dense_along(stage, B, N) ? 0.3 : 0.6);
+    double storing = (double)rows * (double)columns * (is_dense_along(stage, C, N) ? 0.15 : 3) *
+                     (double)divide_up(depth, DEPTH);
+    return (multiplying + packing_a + packing_b) * (double)depth + storing;
+}
+
+static double estimate_whole(const GemmStage *stage) {
+    return estimate(stage, stage->spans[M].size, stage->spans[N].size, stage->spans[K].size);
+}
+
+// Either factor can be B. Mostly it is the one that C is dense along.
+static void choose_roles(Heap *heap, GemmStage *stage) {
+    assign_roles(heap, stage, 1, 0);
+    double swapped = estimate_whole(stage);
+    assign_roles(heap, stage, 0, 1);
+    if (swapped < estimate_whole(stage))
+        assign_roles(heap, stage, 1, 0);
+}
+
+static void share_work(GemmStage *stage, int workers) {
+    Span *spans = stage->spans;
+    double multiplies = (double)nest_points(&stage->nest, 0, stage->nest.rank);
+    int64_t tasks = (int64_t)MAX(MIN(workers, multiplies / MULTIPLIES_PER_TASK), 1);
+    int64_t batch = spans[BATCH].size;
+    bool by_batch = batch % tasks == 0 || batch >= 8 * tasks;
+    spans[BATCH].parts = by_batch ? MIN(batch, tasks == 1 ? 1 : 4 * tasks) : 1;
+    bool may_split_depth =
+        batch * spans[M].size * spans[N].size * stage->bytes <= MAX_PARTIAL_BYTES;
+    double best = 1e300;
+    for (int64_t down = 1; !by_batch && down <= MIN(tasks, spans[M].size); down++) {
+        for (int64_t across = 1;
+             down * across <= tasks && across <= divide_up(spans[N].size, stage->width); across++) {
+            int64_t deep =
+                may_split_depth ? MAX(MIN(tasks / (down * across), spans[K].size / DEPTH), 1) : 1;
+            double cost = estimate(stage, divide_up(spans[M].size, down),
+                                   round_up(divide_up(spans[N].size, across), stage->width),
+                                   divide_up(spans[K].size, deep));
+            cost += (double)((deep - 1) * spans[M].size * spans[N].size) * 2;
+            if (cost < best) {
+                best = cost;
+                spans[M].parts = down;
+                spans[N].parts = across;
+                spans[K].parts = deep;
+            }
+        }
+    }
+    stage->stage.task_count = spans[BATCH].parts * spans[M].parts * spans[N].parts * spans[K].parts;
+    if (spans[K].parts > 1) {
+        stage->stage.finish = finish_gemm;
+        reserve(&stage->stage.shared_bytes,
+                (spans[K].parts - 1) * batch * spans[M].size * spans[N].size * stage->bytes);
+    }
+}
+
+// The largest equal blocks of at most `most`.
+static int64_t even_block(int64_t size, int64_t most, int64_t unit) {
+    return round_up(divide_up(size, divide_up(size, most)), unit);
+}
+
+static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
+    Span *spans = stage->spans;
+    int64_t rows = divide_up(spans[M].size, spans[M].parts);
+    int64_t columns = round_up(divide_up(spans[N].size, spans[N].parts), stage->width);
+    int64_t depth = divide_up(spans[K].size, spans[K].parts);
+    stage->packs_a = stage->matrices[A]->type != stage->type ||
+                     (!is_dense_along(stage, A, K) && depth > UNPACKED_DEPTH);
+    stage->packs_b = stage->matrices[B]->type != stage->type || rows > MAX_UNPACKED_ROWS ||
+                     spans[K].rank > 1 || spans[N].rank > 1 || !is_dense_along(stage, B, N) ||
+                     spans[N].size % stage->lanes != 0;
+    int64_t room = (int64_t)compiler->cache_bytes / stage->bytes;
+    int64_t deepest = !stage->packs_b               ? UNPACKED_DEPTH
+                      : columns * DEPTH * 2 <= room ? 2 * DEPTH
+                                                    : DEPTH;
+    spans[K].block = even_block(depth, deepest, 1);
+    spans[N].block = even_block(columns, MIN(room / spans[K].block, 4096), stage->width);
+    spans[M].block = MIN(rows, ROW_BLOCK);
+    spans[BATCH].block = 1;
+}
+
+static void reserve_scratch(GemmStage *stage) {
+    size_t *total = &stage->stage.scratch_bytes;
+    const Span *spans = stage->spans;
+    for (Role role = BATCH; role < ROLE_COUNT; role++)
+        for (Matrix matrix = A; matrix < MATRIX_COUNT; matrix++)
+            stage->offsets[role][matrix] = reserve(total, spans[role].block * sizeof(int64_t));
+    stage->packed_steps = reserve(total, spans[K].block * sizeof(int64_t));
+    int64_t elements[] = {stage->packs_a ? round_up(spans[M].block, GEMM_ROWS) * spans[K].block : 0,
+                          stage->packs_b ? spans[N].block * spans[K].block : 0};
+    size_t staging_bytes = 0;
+    for (Matrix matrix = A; matrix <= B; matrix++) {
+        const Access *access = stage->matrices[matrix];
+        stage->packed[matrix] = reserve(total, round_up(elements[matrix], BLOCK) * stage->bytes);
+        if (access->type != stage->type)
+            staging_bytes =
+                MAX(staging_bytes, (size_t)round_up(elements[matrix], BLOCK) * access->bytes);
+    }
+    stage->staging = reserve(total, staging_bytes);
+    stage->spill = reserve(total, (size_t)GEMM_ROWS * stage->width * stage->bytes);
+}
+
+static bool is_product(const Compiler *compiler, const Nest *nest) {
+    tenon_type type = nest->stores->type;
+    // The tiles use FMA.
+    bool is_product = nest->loop->kind == TENON_LOOP_CONTRACT && nest->loop->load_count == 2 &&
+                      !compiler->exact && (type == TENON_F32 || type == TENON_F64);
+    for (int i = 0; is_product && i < 2; i++)
+        is_product = nest->loads[i].type == type ||
+                     compiler->isa->conversions[nest->loads[i].type][type].vector;
+    return is_product;
+}
+
+const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest) {
+    if (!is_product(compiler, nest))
+        return NULL;
+    GemmStage *stage = ALLOCATE(compiler->heap, GemmStage, 1);
+    stage->stage.run = run_gemm;
+    stage->isa = compiler->isa;
+    stage->nest = *nest;
+    stage->type = nest->stores->type;
+    stage->bytes = size_of(stage->type);
+    stage->lanes = compiler->isa->vector_bytes / stage->bytes;
+    stage->width = stage->lanes * compiler->isa->gemm_vectors;
+    choose_roles(compiler->heap, stage);
+    const Span *spans = stage->spans;
+    if (MIN(spans[M].size, spans[N].size) == 1 || spans[K].size == 1 ||
+        spans[M].size * spans[N].size < 16)
+        return NULL;
+    share_work(stage, compiler->workers);
+    choose_blocks(compiler, stage);
+    reserve_scratch(stage);
+    return &stage->stage;
+}

@@ -1,0 +1,184 @@
+// The innermost parts of a matrix product: one tile held in registers, and packing.
+//
+// A is read through a pointer for each row and an offset for each step in depth, so a
+// convolution's windows need no copy. B is read as rows of whole vectors.
+
+#include "cpu/isa/transpose.h"
+
+// Six rows of this many vectors, with a row of B and an element of A, fill the registers.
+#if VECTOR_BYTES == 64 || defined(__aarch64__)
+enum { VECTORS = 4 };
+#define EACH_WIDTH(X, T, rows) X(T, rows, 1) X(T, rows, 2) X(T, rows, 3) X(T, rows, 4)
+#else
+enum { VECTORS = 2 };
+#define EACH_WIDTH(X, T, rows) X(T, rows, 1) X(T, rows, 2)
+#endif
+
+#define EACH_SHAPE(X, T)                                                            \
+    EACH_WIDTH(X, T, 1)                                                             \
+    EACH_WIDTH(X, T, 2) EACH_WIDTH(X, T, 3) EACH_WIDTH(X, T, 4) EACH_WIDTH(X, T, 5) \
+        EACH_WIDTH(X, T, 6)
+
+#define DEFINE_MULTIPLY(T)                                                                     \
+    INLINE void multiply_##T(const GemmTile *tile, int rows, int vectors) {                    \
+        Vector##T sums[GEMM_ROWS][VECTORS];                                                    \
+        const char *a[GEMM_ROWS];                                                              \
+        UNROLL for (int y = 0; y < rows; y++) {                                                \
+            a[y] = tile->a[y];                                                                 \
+            UNROLL for (int x = 0; x < vectors; x++) {                                         \
+                sums[y][x] = (Vector##T){0};                                                   \
+                __builtin_prefetch((Vector##T *)tile->c[y] + x, 1);                            \
+            }                                                                                  \
+        }                                                                                      \
+        const char *b = tile->b;                                                               \
+        _Pragma("GCC unroll 4") for (int64_t k = 0; k < tile->depth; k++, b += tile->b_step) { \
+            int64_t offset = tile->a_offsets[k];                                               \
+            Vector##T row[VECTORS];                                                            \
+            UNROLL for (int x = 0; x < vectors; x++) row[x] = ((const Vector##T *)b)[x];       \
+            UNROLL for (int y = 0; y < rows; y++) {                                            \
+                T element = *(const T *)(a[y] + offset);                                       \
+                UNROLL for (int x = 0; x < vectors; x++) sums[y][x] += element * row[x];       \
+            }                                                                                  \
+        }                                                                                      \
+        bool accumulates = tile->accumulates;                                                  \
+        UNROLL for (int y = 0; y < rows; y++) {                                                \
+            Vector##T *c = (Vector##T *)tile->c[y];                                            \
+            UNROLL for (int x = 0; x < vectors; x++) {                                         \
+                if (accumulates)                                                               \
+                    sums[y][x] += c[x];                                                        \
+                c[x] = sums[y][x];                                                             \
+            }                                                                                  \
+        }                                                                                      \
+    }
+
+DEFINE_MULTIPLY(F32)
+DEFINE_MULTIPLY(F64)
+
+#define DEFINE_SHAPE(T, rows, vectors)                                    \
+    static void multiply_##T##_##rows##_##vectors(const GemmTile *tile) { \
+        multiply_##T(tile, rows, vectors);                                \
+    }
+
+EACH_SHAPE(DEFINE_SHAPE, F32)
+EACH_SHAPE(DEFINE_SHAPE, F64)
+
+// ---- Packing -----------------------------------------------------------------------------------
+
+static bool is_dense(const int64_t *offsets, int64_t count, int element_bytes) {
+    for (int64_t i = 1; i < count; i++)
+        if (offsets[i] != offsets[0] + i * element_bytes)
+            return false;
+    return true;
+}
+
+// One panel, of whose `width` columns `count` are real.
+typedef struct Panel {
+    char *data;
+    const int64_t *across;
+    int count;
+} Panel;
+
+static Panel panel_at(const Packing *packing, int64_t first) {
+    return (Panel){packing->panels + first * packing->depth * packing->element_bytes,
+                   packing->across + first, (int)MIN(packing->width, packing->count - first)};
+}
+
+INLINE void pack_elements(const Packing *packing, Panel panel, int64_t first, int64_t last,
+                          int size) {
+    for (int64_t k = first; k < last; k++) {
+        char *out = panel.data + k * packing->width * size;
+        const char *in = packing->source + packing->along[k];
+        for (int64_t i = 0; i < panel.count; i++)
+            memcpy(out + i * size, in + panel.across[i], size);
+    }
+}
+
+static void pack_singly(const Packing *packing, Panel panel, int64_t first, int64_t last) {
+    if (packing->element_bytes == 4)
+        pack_elements(packing, panel, first, last, 4);
+    else if (packing->element_bytes == 8)
+        pack_elements(packing, panel, first, last, 8);
+    else if (packing->element_bytes == 2)
+        pack_elements(packing, panel, first, last, 2);
+    else
+        pack_elements(packing, panel, first, last, 1);
+}
+
+// For a source that is dense in depth. Columns past the real ones repeat the last.
+static void pack_transposing(const Packing *packing, Panel panel) {
+    int64_t k = 0;
+    for (; k + SQUARE <= packing->depth; k += SQUARE) {
+        if (!is_dense(packing->along + k, SQUARE, 4)) {
+            pack_singly(packing, panel, k, k + SQUARE);
+            continue;
+        }
+        for (int x = 0; x < panel.count; x += SQUARE) {
+            const U32 *lines[SQUARE];
+            UNROLL for (int i = 0; i < SQUARE; i++) lines[i] =
+                (const U32 *)(packing->source + packing->along[k] +
+                              panel.across[MIN(x + i, panel.count - 1)]);
+            transpose_square((U32 *)panel.data + k * packing->width + x, packing->width, lines);
+        }
+    }
+    pack_singly(packing, panel, k, packing->depth);
+}
+
+// For `count` panels that are each dense across. It reads the source's rows in order.
+INLINE void pack_rows(const Packing *packing, int64_t first, int64_t count, int64_t row_bytes) {
+    enum { AHEAD = 4 };
+    char *panels = panel_at(packing, first).data;
+    const int64_t *across = packing->across + first;
+    int64_t depth = packing->depth;
+    int64_t width = packing->width;
+    for (int64_t k = 0; k < depth; k++) {
+        const char *row = packing->source + packing->along[k];
+        const char *later = packing->source + packing->along[MIN(k + AHEAD, depth - 1)];
+        for (int64_t i = 0; i < count; i++) {
+            __builtin_prefetch(later + across[i * width]);
+            memcpy(panels + (i * depth + k) * row_bytes, row + across[i * width], row_bytes);
+        }
+    }
+}
+
+static void pack_dense_panels(const Packing *packing, int64_t first, int64_t count) {
+    int64_t row_bytes = (int64_t)packing->width * packing->element_bytes;
+    if (row_bytes == (int64_t)VECTORS * VECTOR_BYTES)
+        pack_rows(packing, first, count, (int64_t)VECTORS * VECTOR_BYTES);
+    else if (row_bytes == GEMM_ROWS * sizeof(F32))
+        pack_rows(packing, first, count, GEMM_ROWS * sizeof(F32));
+    else
+        pack_rows(packing, first, count, row_bytes);
+}
+
+static void pack(const Packing *packing) {
+    int64_t width = packing->width;
+    int size = packing->element_bytes;
+    for (int64_t first = 0; first < packing->count;) {
+        int64_t dense = 0;
+        while (first + (dense + 1) * width <= packing->count &&
+               is_dense(packing->across + first + dense * width, width, size))
+            dense++;
+        if (dense > 0) {
+            pack_dense_panels(packing, first, dense);
+            first += dense * width;
+            continue;
+        }
+        Panel panel = panel_at(packing, first);
+        if (panel.count < width)
+            memset(panel.data, 0, width * packing->depth * size);
+        if (size == 4 && width % SQUARE == 0)
+            pack_transposing(packing, panel);
+        else
+            pack_singly(packing, panel, 0, packing->depth);
+        first += width;
+    }
+}
+
+void IN_VARIANT(fill_gemm)(Isa *isa) {
+#define ENTER(T, rows, vectors) \
+    isa->gemm[sizeof(T) == 8][(rows)-1][(vectors)-1] = multiply_##T##_##rows##_##vectors;
+    EACH_SHAPE(ENTER, F32)
+    EACH_SHAPE(ENTER, F64)
+    isa->gemm_vectors = VECTORS;
+    isa->pack = pack;
+}

@@ -1,0 +1,106 @@
+// The primitives: all the code that depends on the instruction set. The files of this folder are
+// compiled once for each set, and one table of them is chosen when the device is opened.
+
+#ifndef TENON_CPU_ISA_H
+#define TENON_CPU_ISA_H
+
+#include "sdk/common.h"
+
+// Vector primitives work on whole blocks, so none has a tail. Lanes past the count hold anything.
+enum { BLOCK = 32 };
+
+// A run of elements, or with step 0, one block that holds the same element throughout.
+typedef struct Lanes {
+    char *data;
+    int64_t step; // BLOCK or 0
+} Lanes;
+
+// `out` may be one of the operands if its elements have the same size.
+typedef void VectorFunction(void *out, const Lanes *a, const Lanes *b, const Lanes *c,
+                            int64_t count);
+typedef void ScalarFunction(void *out, const void *a, const void *b, const void *c);
+
+typedef struct Primitive {
+    VectorFunction *vector;
+    ScalarFunction *scalar;
+} Primitive;
+
+// The codes of primitives are those of the operations, and these.
+enum {
+    OP_EQ = TENON_OP_CONSTANT,
+    OP_NE,
+    OP_LT,
+    OP_LE,
+    OP_MULTIPLY_ADD,      // a * b + c
+    OP_MULTIPLY_SUBTRACT, // a * b - c
+    OP_SUBTRACT_PRODUCT,  // c - a * b
+    OP_ROTATE_LEFT,       // a << b | a >> c
+    OP_ORDER_KEY,         // a float's bits, as an unsigned integer that sorts in the total order
+    OP_NARROW_TO_ODD,     // f64 to f32, such that rounding again is right
+    OP_COUNT,
+};
+
+enum { TYPE_COUNT = TENON_F64 + 1 };
+
+// Over `rows` rows of `columns` elements that lie end to end.
+typedef struct Fold {
+    // totals[row] = totals[row] op the row's elements
+    void (*rows)(void *totals, const void *elements, int64_t rows, int64_t columns);
+    // totals[column] = totals[column] op the column's elements
+    void (*columns)(void *totals, const void *elements, int64_t rows, int64_t columns);
+    // Like `rows`, but writes the total so far after each element.
+    void (*prefix)(void *out, void *totals, const void *elements, int64_t rows, int64_t columns);
+} Fold;
+
+// A rectangle of elements in memory. Strides count elements.
+typedef struct Plane {
+    char *data;
+    int64_t row_stride, column_stride;
+} Plane;
+
+enum { GEMM_ROWS = 6, GEMM_MAX_VECTORS = 4 };
+
+// One tile of a matrix product. All offsets and steps are in bytes.
+typedef struct GemmTile {
+    int64_t depth;
+    const char *a[GEMM_ROWS];
+    const int64_t *a_offsets; // one for each step in depth
+    const char *b;
+    int64_t b_step;
+    char *c[GEMM_ROWS];
+    bool accumulates;
+} GemmTile;
+
+typedef void GemmFunction(const GemmTile *tile);
+
+// Copies into panels of `width` elements by `depth`: the element at `across[i] + along[k]` bytes
+// from the source goes to panel i / width, row k, column i % width. The last panel is filled out.
+typedef struct Packing {
+    char *panels;
+    const char *source;
+    const int64_t *across, *along;
+    int64_t count, depth;
+    int width, element_bytes;
+} Packing;
+
+typedef struct Isa {
+    const char *name;
+    int vector_bytes;
+    Primitive primitives[OP_COUNT][TYPE_COUNT]; // by the type of the last operand
+    Primitive conversions[TYPE_COUNT][TYPE_COUNT];
+    Fold folds[TENON_OP_XOR + 1][TYPE_COUNT];
+    // totals[row] += the sum of a * b along the row; for f32 and f64
+    void (*dot_rows[2])(void *totals, const void *a, const void *b, int64_t rows, int64_t columns);
+    void (*copy_plane)(Plane to, Plane from, int64_t rows, int64_t columns, int element_bytes);
+    void (*count_up)(void *out, int64_t start, int64_t step, int64_t count, int element_bytes);
+    int gemm_vectors;
+    GemmFunction *gemm[2][GEMM_ROWS][GEMM_MAX_VECTORS]; // f32 or f64, by rows and vectors less one
+    void (*pack)(const Packing *packing);
+} Isa;
+
+// `library` is libmvec, or NULL.
+void fill_isa_portable(Isa *isa, void *library);
+void fill_isa_avx2(Isa *isa, void *library);
+void fill_isa_avx512(Isa *isa, void *library);
+
+#endif

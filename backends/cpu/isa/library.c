@@ -1,0 +1,81 @@
+// The primitives that come from the C library: from libmvec where it has the function for this
+// instruction set, and otherwise from libm, one element at a time.
+
+#include <dlfcn.h>
+#include <math.h>
+
+#include "cpu/isa/variant.h"
+
+// The letter for the instruction set in the names of the x86-64 vector ABI.
+#if defined(__AVX512F__) && VECTOR_BYTES == 64
+#define ABI_LETTER 'e'
+#elif defined(__AVX2__) && VECTOR_BYTES == 32
+#define ABI_LETTER 'd'
+#elif defined(__x86_64__) && VECTOR_BYTES == 16
+#define ABI_LETTER 'b'
+#endif
+
+#define ARGUMENTS_1(a, b) a
+#define ARGUMENTS_2(a, b) a, b
+
+#define FUNCTIONS(X, T, f)               \
+    X(TENON_OP_CBRT, T, cbrt##f, 1)      \
+    X(TENON_OP_EXP, T, exp##f, 1)        \
+    X(TENON_OP_EXPM1, T, expm1##f, 1)    \
+    X(TENON_OP_LOG, T, log##f, 1)        \
+    X(TENON_OP_LOG1P, T, log1p##f, 1)    \
+    X(TENON_OP_ERF, T, erf##f, 1)        \
+    X(TENON_OP_SIN, T, sin##f, 1)        \
+    X(TENON_OP_COS, T, cos##f, 1)        \
+    X(TENON_OP_TAN, T, tan##f, 1)        \
+    X(TENON_OP_ASIN, T, asin##f, 1)      \
+    X(TENON_OP_ACOS, T, acos##f, 1)      \
+    X(TENON_OP_SINH, T, sinh##f, 1)      \
+    X(TENON_OP_COSH, T, cosh##f, 1)      \
+    X(TENON_OP_TANH, T, tanh##f, 1)      \
+    X(TENON_OP_ASINH, T, asinh##f, 1)    \
+    X(TENON_OP_ACOSH, T, acosh##f, 1)    \
+    X(TENON_OP_ATANH, T, atanh##f, 1)    \
+    X(TENON_OP_REMAINDER, T, fmod##f, 2) \
+    X(TENON_OP_POWER, T, pow##f, 2)      \
+    X(TENON_OP_ATAN2, T, atan2##f, 2)
+
+#define ALL_FUNCTIONS(X) FUNCTIONS(X, F32, f) FUNCTIONS(X, F64, )
+
+// The element at a position, in lanes that may hold one block for all.
+#define LANE(T, lanes, i) ((T *)(lanes)->data + ((lanes)->step ? (i) : 0))
+
+#define DEFINE(code, T, function, arity)                                                       \
+    static Vector##T (*function##_of_vectors)(ARGUMENTS_##arity(Vector##T, Vector##T));        \
+    static void function##_scalar(void *out, const void *a, const void *b, const void *c) {    \
+        *(T *)out = function(ARGUMENTS_##arity(*(const T *)a, *(const T *)b));                 \
+    }                                                                                          \
+    static void function##_vector(void *out, const Lanes *a, const Lanes *b, const Lanes *c,   \
+                                  int64_t count) {                                             \
+        for (int64_t i = 0; function##_of_vectors && i < count; i += VECTOR_BYTES / sizeof(T)) \
+            *(Vector##T *)((T *)out + i) = function##_of_vectors(                              \
+                ARGUMENTS_##arity(*(Vector##T *)LANE(T, a, i), *(Vector##T *)LANE(T, b, i)));  \
+        for (int64_t i = 0; !function##_of_vectors && i < count; i++)                          \
+            function##_scalar((T *)out + i, LANE(T, a, i), LANE(T, b, i), NULL);               \
+    }
+
+ALL_FUNCTIONS(DEFINE)
+
+static void find_function(void *library, void *pointer, const char *name, size_t element_bytes,
+                          int arity) {
+    void *symbol = NULL;
+#ifdef ABI_LETTER
+    char mangled[64];
+    snprintf(mangled, sizeof mangled, "_ZGV%cN%zu%.*s_%s", ABI_LETTER, VECTOR_BYTES / element_bytes,
+             arity, "vv", name);
+    symbol = library ? dlsym(library, mangled) : NULL;
+#endif
+    memcpy(pointer, &symbol, sizeof symbol);
+}
+
+void IN_VARIANT(fill_library)(Isa *isa, void *library) {
+#define ENTER(code, T, function, arity)                                          \
+    find_function(library, &function##_of_vectors, #function, sizeof(T), arity); \
+    isa->primitives[code][TENON_##T] = PRIMITIVE(function);
+    ALL_FUNCTIONS(ENTER)
+}

@@ -1,0 +1,214 @@
+// Kernels.
+//
+// Scratch holds what a stage's tasks share and then, for each worker: its table of slots, its
+// tile's local slots, and its stages' own scratch.
+
+#include "cpu/kernel.h"
+
+#include <stdlib.h>
+
+#include "cpu/gemm.h"
+#include "cpu/machine.h"
+#include "cpu/scalar.h"
+#include "cpu/sort.h"
+#include "cpu/vector/vector.h"
+#include "sdk/host_memory.h"
+
+typedef struct Stages {
+    const Stage **at;
+    int count;
+} Stages;
+
+struct tenon_kernel {
+    Heap heap;
+    Compiler compiler;
+    Threads *threads;
+    int workers;
+    Stages whole_tile, short_tile;
+    int64_t tile_count, tiles_along[TENON_MAX_TILE_RANK];
+    int short_axis; // -1 if all tiles are whole
+    bool only_scalars;
+    size_t shared_bytes, temp_bytes;
+    size_t locals_offset, stage_offset, worker_bytes;
+};
+
+// ---- Compiling ---------------------------------------------------------------------------------
+
+static const Stage *compile_loop(const Compiler *compiler, const tenon_loop *loop) {
+    Nest nest = nest_of(compiler, loop);
+    const Stage *stage = compile_gemm_stage(compiler, &nest);
+    return stage ? stage : compile_vector_stage(compiler, &nest);
+}
+
+static Stages compile_stages(const Compiler *compiler) {
+    const tenon_region *region = compiler->region;
+    Stages stages = {ALLOCATE(compiler->heap, const Stage *, region->loop_count + 1), 0};
+    if (region->graph) {
+        const tenon_node *node = region->graph->nodes[0];
+        stages.at[stages.count++] =
+            (node->op == TENON_OP_SORT ? compile_sort_stage : compile_top_k_stage)(compiler, node);
+    }
+    for (int first = 0, end = 0; first < region->loop_count; first = end) {
+        while (region->tile_rank == 0 && end < region->loop_count &&
+               suits_scalar_engine(region->loops[end]))
+            end++;
+        stages.at[stages.count++] = end > first ? compile_scalar_stage(compiler, first, end)
+                                                : compile_loop(compiler, region->loops[end++]);
+    }
+    return stages;
+}
+
+static void compile_tiles(tenon_kernel *kernel) {
+    Compiler compiler = kernel->compiler;
+    const tenon_region *region = compiler.region;
+    int64_t short_tile[TENON_MAX_TILE_RANK];
+    for (int i = 0; i < region->tile_rank; i++) {
+        int64_t extent = region->loops[0]->extents[region->loops[0]->tile_axes[i]];
+        kernel->tiles_along[i] = divide_up(extent, region->tile_sizes[i]);
+        kernel->tile_count *= kernel->tiles_along[i];
+        short_tile[i] = extent - (kernel->tiles_along[i] - 1) * region->tile_sizes[i];
+        kernel->short_axis = short_tile[i] < region->tile_sizes[i] ? i : kernel->short_axis;
+    }
+    compiler.workers = region->tile_rank > 0 ? 1 : compiler.workers;
+    compiler.tile = region->tile_sizes;
+    kernel->whole_tile = compile_stages(&compiler);
+    compiler.tile = short_tile;
+    if (kernel->short_axis >= 0)
+        kernel->short_tile = compile_stages(&compiler);
+}
+
+static void build_kernel(void *state) {
+    tenon_kernel *kernel = state;
+    const tenon_region *region = kernel->compiler.region;
+    compile_tiles(kernel);
+    size_t stage_bytes = 0;
+    int64_t most_tasks = kernel->tile_count;
+    for (int i = 0; i < kernel->whole_tile.count + kernel->short_tile.count; i++) {
+        int later = i - kernel->whole_tile.count;
+        const Stage *stage = later < 0 ? kernel->whole_tile.at[i] : kernel->short_tile.at[later];
+        stage_bytes = MAX(stage_bytes, stage->scratch_bytes);
+        kernel->shared_bytes = MAX(kernel->shared_bytes, stage->shared_bytes);
+        kernel->temp_bytes = MAX(kernel->temp_bytes, stage->temp_bytes);
+        most_tasks = MAX(most_tasks, stage->task_count);
+        kernel->only_scalars &= stage->run == run_scalar_stage;
+    }
+    kernel->workers = (int)MIN(kernel->compiler.workers, most_tasks);
+    reserve(&kernel->worker_bytes, region->slot_count * sizeof(char *));
+    kernel->locals_offset = reserve(&kernel->worker_bytes, region->local_bytes);
+    kernel->stage_offset = reserve(&kernel->worker_bytes, stage_bytes);
+}
+
+tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_info *info,
+                            tenon_error *error) {
+    tenon_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+    *kernel = (tenon_kernel){.compiler = compiler,
+                             .threads = threads,
+                             .tile_count = 1,
+                             .short_axis = -1,
+                             .only_scalars = true};
+    kernel->compiler.heap = &kernel->heap;
+    tenon_status status = heap_guard(&kernel->heap, build_kernel, kernel, error);
+    if (status != TENON_OK) {
+        kernel_release(kernel);
+        return status;
+    }
+    if (kernel->workers > 1)
+        threads_reserve(threads, kernel->workers);
+    info->kernel = kernel;
+    info->temp_bytes = kernel->temp_bytes;
+    info->scratch_bytes = kernel->shared_bytes + kernel->workers * kernel->worker_bytes;
+    return TENON_OK;
+}
+
+void kernel_release(tenon_kernel *kernel) {
+    heap_release(&kernel->heap);
+    free(kernel);
+}
+
+// ---- Launching ---------------------------------------------------------------------------------
+
+typedef struct Job {
+    const tenon_kernel *kernel;
+    const tenon_launch *launch;
+    const Stage *stage;
+    const Work *caller;
+} Job;
+
+static char *memory_of_worker(const Job *job, int worker) {
+    return host_pointer(job->launch->scratch) + job->kernel->shared_bytes +
+           worker * job->kernel->worker_bytes;
+}
+
+static Work work_of(const Job *job, int worker) {
+    const tenon_kernel *kernel = job->kernel;
+    const tenon_region *region = kernel->compiler.region;
+    char *memory = memory_of_worker(job, worker);
+    char **slots = (char **)memory;
+    for (int i = 0; i < region->slot_count; i++)
+        slots[i] = region->slots[i]->local
+                       ? memory + kernel->locals_offset + region->slots[i]->local_offset
+                       : host_pointer(job->launch->slots[i]);
+    return (Work){.slots = slots,
+                  .scratch = memory + kernel->stage_offset,
+                  .shared = host_pointer(job->launch->scratch),
+                  .temp = host_pointer(job->launch->temp)};
+}
+
+static void run_tile(void *state, int64_t tile, int worker) {
+    const Job *job = state;
+    const tenon_kernel *kernel = job->kernel;
+    const tenon_region *region = kernel->compiler.region;
+    Work work = work_of(job, worker);
+    const Stages *stages = &kernel->whole_tile;
+    for (int i = region->tile_rank - 1; i >= 0; tile /= kernel->tiles_along[i--]) {
+        int64_t position = tile % kernel->tiles_along[i];
+        work.corner[i] = position * region->tile_sizes[i];
+        if (i == kernel->short_axis && position == kernel->tiles_along[i] - 1)
+            stages = &kernel->short_tile;
+    }
+    uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
+    for (int i = 0; i < stages->count; i++)
+        stages->at[i]->run(stages->at[i], &work, 0);
+    restore_subnormal_flushing(saved);
+}
+
+// All workers see the caller's local slots, since the region is one tile.
+static void run_task(void *state, int64_t task, int worker) {
+    const Job *job = state;
+    Work work = *job->caller;
+    work.scratch = memory_of_worker(job, worker) + job->kernel->stage_offset;
+    uint64_t saved = set_subnormal_flushing(!job->kernel->compiler.exact);
+    job->stage->run(job->stage, &work, task);
+    restore_subnormal_flushing(saved);
+}
+
+static void run_untiled(Job *job) {
+    const tenon_kernel *kernel = job->kernel;
+    Work work = work_of(job, 0);
+    job->caller = &work;
+    for (int i = 0; i < kernel->whole_tile.count; i++) {
+        const Stage *stage = job->stage = kernel->whole_tile.at[i];
+        if (stage->task_count == 1)
+            stage->run(stage, &work, 0);
+        else
+            threads_run(kernel->threads, kernel->workers, stage->task_count, run_task, job);
+        if (stage->finish)
+            stage->finish(stage, &work);
+    }
+    job->caller = NULL;
+}
+
+void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch) {
+    Job job = {kernel, launch, NULL, NULL};
+    if (kernel->compiler.region->tile_rank > 0) {
+        threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile, &job);
+    } else if (kernel->only_scalars && !kernel->compiler.exact) {
+        run_untiled(&job); // changing the mode would cost more than these few operations
+    } else {
+        uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
+        run_untiled(&job);
+        restore_subnormal_flushing(saved);
+    }
+}

@@ -1,0 +1,135 @@
+// The cpu plugin: asks for everything as loops, but for sort and top-k.
+
+#include <stdlib.h>
+
+#include "cpu/kernel.h"
+#include "cpu/machine.h"
+#include "cpu/sort.h"
+#include "sdk/block_cache.h"
+#include "sdk/host_memory.h"
+
+enum { MAX_LOCAL_BYTES = 3 << 20, MAX_IDLE_BYTES = 256 << 20 };
+
+struct tenon_backend {
+    const Isa *isa;
+    Threads *threads;
+    int processors;
+    size_t cache_bytes;
+    BlockCache blocks;
+};
+
+static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
+    *out_count = 1;
+    return TENON_OK;
+}
+
+static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info,
+                                tenon_error *error) {
+    const Isa *isa;
+    tenon_status status = choose_isa(&isa, error);
+    if (status != TENON_OK)
+        return status;
+    int processors = usable_processors();
+    tenon_backend *backend = malloc(sizeof *backend);
+    Threads *threads = backend ? threads_create(processors) : NULL;
+    if (!threads) {
+        free(backend);
+        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+    }
+    // Half the cache, since what passes through it needs room too.
+    *backend = (tenon_backend){isa,
+                               threads,
+                               processors,
+                               level_two_cache_bytes() / 2,
+                               {PTHREAD_MUTEX_INITIALIZER, backend, host_allocate, host_release,
+                                .max_idle_bytes = MAX_IDLE_BYTES}};
+    snprintf(info->description, sizeof info->description, "%s, %d thread%s", isa->name, processors,
+             processors == 1 ? "" : "s");
+    info->memory_bytes = host_memory_bytes();
+    info->workers = processors;
+    info->uses_host_threads = true;
+    info->cache_bytes = backend->cache_bytes;
+    info->max_local_bytes = MAX_LOCAL_BYTES;
+    info->min_shared_work = MIN_SHARED_WORK;
+    *out_backend = backend;
+    return TENON_OK;
+}
+
+static void close_device(tenon_backend *backend) {
+    threads_destroy(backend->threads);
+    block_cache_destroy(&backend->blocks);
+    free(backend);
+}
+
+static tenon_status allocate(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
+                             tenon_error *error) {
+    return block_cache_allocate(&backend->blocks, bytes, out_memory, error);
+}
+
+static void release(tenon_backend *backend, uint64_t memory) {
+    block_cache_release(&backend->blocks, memory);
+}
+
+static bool knows_types(const tenon_graph *graph) {
+    for (int i = 0; i < graph->parameter_count; i++)
+        if (size_of(graph->parameters[i]->shape.type) == 0)
+            return false;
+    return size_of(graph->results[0]->shape.type) > 0;
+}
+
+static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
+    if (!region->graph)
+        return TENON_ACCEPTED;
+    const tenon_node *node = region->graph->nodes[0];
+    if (!knows_types(region->graph) || node->op == TENON_OP_REDUCE_PRECISION ||
+        node->op >= TENON_OP_CALL)
+        return TENON_DECLINED;
+    if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
+        return node->op == TENON_OP_TOP_K || can_sort(node) ? TENON_ACCEPTED : TENON_DECLINED;
+    for (int i = 0; i < node->body_count; i++)
+        if (!program_knows(node->bodies[i]))
+            return TENON_DECLINED;
+    return TENON_AS_LOOPS;
+}
+
+static tenon_status compile(tenon_backend *backend, const tenon_region *region,
+                            tenon_kernel_info *info, tenon_error *error) {
+    const tenon_options *options = region->options;
+    Compiler compiler = {.isa = backend->isa,
+                         .region = region,
+                         .exact = options->exact,
+                         .workers = options->threads > 0 ? options->threads : backend->processors,
+                         .cache_bytes = backend->cache_bytes};
+    return kernel_compile(compiler, backend->threads, info, error);
+}
+
+static void release_kernel(tenon_backend *backend, tenon_kernel *kernel) {
+    kernel_release(kernel);
+}
+
+static tenon_status launch(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
+                           const tenon_launch *arguments, tenon_error *error) {
+    kernel_launch(kernel, arguments);
+    return TENON_OK;
+}
+
+const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
+    static const tenon_plugin plugin = {
+        .size = sizeof plugin,
+        .abi_version = 1,
+        .count_devices = count_devices,
+        .open_device = open_device,
+        .close_device = close_device,
+        .allocate = allocate,
+        .release = release,
+        .upload = host_upload,
+        .download = host_download,
+        .copy = host_copy,
+        .supports = supports,
+        .compile = compile,
+        .release_kernel = release_kernel,
+        .launch = launch,
+        .import = host_import,
+    };
+    return &plugin;
+}

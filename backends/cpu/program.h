@@ -1,0 +1,78 @@
+// Programs: scalar graphs as straight lists of primitives. The vector engine runs one on many
+// points at once, and the scalar engine on one.
+//
+// f16 and bf16 are computed as f32, and predicates as u8.
+
+#ifndef TENON_CPU_PROGRAM_H
+#define TENON_CPU_PROGRAM_H
+
+#include "cpu/stage.h"
+
+typedef struct Variable {
+    int bytes;
+    bool is_constant;
+    bool is_uniform; // the same at all the points that are computed at once
+    uint64_t bits;   // of a constant
+    int definition;  // its instruction, or -1 for an input or a constant
+    int widened;     // for f16 or bf16 bits, the variable that has them as f32, or -1
+} Variable;
+
+typedef struct Instruction {
+    const Primitive *primitive;
+    int code; // 0 for a conversion
+    tenon_type type;
+    int out, in[3]; // an operand that is not used repeats the first
+} Instruction;
+
+typedef struct Program {
+    Heap *heap;
+    const Isa *isa;
+    bool exact;
+    Variable *variables;
+    Instruction *instructions;
+    int variable_count, instruction_count;
+} Program;
+
+// Whether every operation of a scalar graph has primitives.
+bool program_knows(const tenon_graph *graph);
+
+Program *program_create(const Compiler *compiler);
+int program_input(Program *program, int bytes, bool is_uniform);
+int program_constant(Program *program, int bytes, uint64_t bits);
+int program_emit(Program *program, int code, tenon_type type, int a, int b, int c);
+
+// Returns a variable for each of the graph's values, by id. One of f16 or bf16 may be held either
+// as its own bits or as f32: the next two functions give the one or the other.
+const int *program_apply(Program *program, const tenon_graph *graph, const int *arguments);
+int program_widen(Program *program, int variable, tenon_type type);
+int program_narrow(Program *program, int variable, tenon_type type);
+
+// A copy that is never uniform.
+int program_spread(Program *program, int variable);
+
+// An unsigned integer of the type's computing size, or four bytes if that is more, that sorts as
+// the value does in the total order.
+int program_order_key(Program *program, int variable, tenon_type type);
+
+// Joins pairs of instructions that have one primitive, and drops those that no output needs.
+void program_finish(Program *program, const int *outputs, int count);
+
+// The type that primitives compute a type in.
+static inline tenon_type computing_type(tenon_type type) {
+    return type == TENON_F16 || type == TENON_BF16 ? TENON_F32
+           : type == TENON_PRED                    ? TENON_U8
+                                                   : type;
+}
+
+static inline tenon_type unsigned_of_size(int bytes) {
+    return bytes == 1 ? TENON_U8 : bytes == 2 ? TENON_U16 : bytes == 4 ? TENON_U32 : TENON_U64;
+}
+
+// The operation that stands for `op` on predicates held as 0 and 1.
+static inline tenon_op predicate_op(tenon_op op) {
+    if (op == TENON_OP_ADD || op == TENON_OP_MAXIMUM)
+        return TENON_OP_OR;
+    return op == TENON_OP_MULTIPLY || op == TENON_OP_MINIMUM ? TENON_OP_AND : op;
+}
+
+#endif

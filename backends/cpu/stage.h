@@ -1,0 +1,66 @@
+// A kernel is a list of stages. Each of the plugin's engines turns loops, or an operation, into
+// one.
+
+#ifndef TENON_CPU_STAGE_H
+#define TENON_CPU_STAGE_H
+
+#include <string.h>
+
+#include "cpu/isa/isa.h"
+#include "sdk/heap.h"
+
+// Below this many operations, waking another thread costs more than it saves.
+enum { MIN_SHARED_WORK = 1 << 16 };
+
+typedef struct Compiler {
+    Heap *heap;
+    const Isa *isa;
+    const tenon_region *region;
+    bool exact;
+    int workers; // that a stage may share its work among
+    size_t cache_bytes;
+    const int64_t *tile; // the sizes of the tile being compiled for
+} Compiler;
+
+// Where one task finds its memory.
+typedef struct Work {
+    char *const *slots;
+    int64_t corner[TENON_MAX_TILE_RANK]; // of its tile
+    char *scratch;                       // the worker's own
+    char *shared;                        // by all the stage's tasks
+    char *temp;
+} Work;
+
+// Each engine's own struct starts with this.
+typedef struct Stage {
+    void (*run)(const struct Stage *stage, const Work *work, int64_t task);
+    void (*finish)(const struct Stage *stage, const Work *work); // after all tasks; may be NULL
+    int64_t task_count;
+    size_t scratch_bytes, shared_bytes, temp_bytes;
+} Stage;
+
+// Reserves room at the end of a stage's scratch or shared memory, and returns its offset.
+static inline size_t reserve(size_t *total, size_t bytes) {
+    size_t offset = *total;
+    *total += (size_t)round_up((int64_t)bytes, TENON_ARENA_ALIGNMENT);
+    return offset;
+}
+
+// With a size that the compiler can see, memcpy is one move.
+static inline void copy_element(void *to, const void *from, int bytes) {
+    if (bytes == 4)
+        memcpy(to, from, 4);
+    else if (bytes == 8)
+        memcpy(to, from, 8);
+    else if (bytes == 2)
+        memcpy(to, from, 2);
+    else
+        memcpy(to, from, 1);
+}
+
+// Where part number `part` of `parts` nearly equal ones starts.
+static inline int64_t part_start(int64_t total, int64_t parts, int64_t part) {
+    return total / parts * part + MIN(part, total % parts);
+}
+
+#endif

@@ -1,0 +1,235 @@
+// Moving from box to box, and between memory and registers.
+
+#include <string.h>
+
+#include "cpu/vector/vector.h"
+
+#define NOTHING_LOADED INT64_MIN
+
+// ---- Moving ------------------------------------------------------------------------------------
+
+static void forget_loads(const Cursor *cursor) {
+    for (int i = 0; i < cursor->stage->nest.loop->load_count; i++)
+        cursor->loaded[i] = NOTHING_LOADED;
+}
+
+static void measure_box(Cursor *cursor) {
+    const VectorStage *stage = cursor->stage;
+    Box box = stage->box;
+    int64_t columns =
+        MIN(box.columns, stage->nest.extents[box.column_axis] - cursor->at[box.column_axis]);
+    int64_t rows =
+        box.row_axis == NO_AXIS
+            ? 1
+            : MIN(box.rows, stage->nest.extents[box.row_axis] - cursor->at[box.row_axis]);
+    if (rows != cursor->rows || columns != cursor->columns)
+        forget_loads(cursor);
+    cursor->rows = rows;
+    cursor->columns = columns;
+}
+
+void cursor_start(Cursor *cursor, const VectorStage *stage, const Work *work) {
+    cursor->stage = stage;
+    cursor->work = work;
+    cursor->lanes = routine_begin(stage->body, work->scratch);
+    cursor->origins = (int64_t *)(work->scratch + stage->origins);
+    cursor->loaded = (int64_t *)(work->scratch + stage->loaded);
+    cursor->rows = cursor->columns = 0;
+    for (int i = 0; i < stage->nest.access_count; i++)
+        cursor->origins[i] = access_origin(&stage->nest.loads[i], work);
+    memset(cursor->at, 0, stage->nest.rank * sizeof *cursor->at);
+}
+
+void cursor_seek(Cursor *cursor, int first, int end, int64_t box) {
+    const VectorStage *stage = cursor->stage;
+    for (int axis = end - 1; axis >= first; axis--) {
+        cursor->at[axis] = 0;
+        if (box == 0)
+            continue;
+        int64_t count = divide_up(stage->nest.extents[axis], stage->steps[axis]);
+        cursor->at[axis] = box % count * stage->steps[axis];
+        box /= count;
+    }
+    measure_box(cursor);
+}
+
+void cursor_advance(Cursor *cursor, int first, int end) {
+    const VectorStage *stage = cursor->stage;
+    for (int axis = end - 1; axis >= first; axis--) {
+        cursor->at[axis] += stage->steps[axis];
+        if (cursor->at[axis] < stage->nest.extents[axis])
+            break;
+        cursor->at[axis] = 0;
+    }
+    measure_box(cursor);
+}
+
+// ---- Addresses ---------------------------------------------------------------------------------
+
+int64_t box_offset(const Cursor *cursor, const Access *access) {
+    const Nest *nest = &cursor->stage->nest;
+    int64_t offset = cursor->origins[access - nest->loads];
+    for (int axis = 0; axis < nest->rank; axis++)
+        offset += cursor->at[axis] * access->strides[axis];
+    return offset;
+}
+
+static void add_lookup(const Cursor *cursor, const Lookup *lookup, Run run, int64_t *offsets) {
+    const Access *index = lookup->index;
+    Box box = cursor->stage->box;
+    const char *element =
+        access_pointer(index, cursor->work,
+                       box_offset(cursor, index) + run.row * stride_along(index, box.row_axis) +
+                           run.column * index->strides[box.column_axis]);
+    int64_t step = stride_along(index, run.axis) * index->bytes;
+    for (int64_t i = 0; i < run.count; i++) {
+        int64_t wanted = read_index(element + i * step, index->type);
+        int64_t clamped = MIN(MAX(wanted, 0), lookup->limit);
+        bool dropped = offsets[i] == DROPPED || (lookup->drops && clamped != wanted);
+        offsets[i] = dropped ? DROPPED : offsets[i] + clamped * lookup->scale;
+    }
+}
+
+void find_offsets(const Cursor *cursor, const Access *access, Run run, int64_t *offsets) {
+    Box box = cursor->stage->box;
+    int64_t first = box_offset(cursor, access) + run.row * stride_along(access, box.row_axis) +
+                    run.column * access->strides[box.column_axis];
+    for (int64_t i = 0; i < run.count; i++)
+        offsets[i] = first + i * stride_along(access, run.axis);
+    for (int i = 0; i < access->lookup_count; i++)
+        add_lookup(cursor, &access->lookups[i], run, offsets);
+}
+
+// For an access whose lookups are the same throughout the box.
+static int64_t corner_offset(const Cursor *cursor, const Access *access) {
+    if (access->lookup_count == 0)
+        return box_offset(cursor, access);
+    int64_t offset;
+    find_offsets(cursor, access, (Run){0, 0, NO_AXIS, 1}, &offset);
+    return offset;
+}
+
+static Plane plane_at(const Cursor *cursor, const Access *access, int64_t offset) {
+    Box box = cursor->stage->box;
+    return (Plane){access_pointer(access, cursor->work, offset), stride_along(access, box.row_axis),
+                   access->strides[box.column_axis]};
+}
+
+static bool is_dense(const Cursor *cursor, Plane plane) {
+    return plane.column_stride == 1 && (cursor->rows == 1 || plane.row_stride == cursor->columns);
+}
+
+void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *offsets,
+                   int64_t count) {
+    enum { CACHE_LINE = 64, MOST_LINES = 4 };
+    int64_t bytes = MIN(cursor->columns * access->bytes, (int64_t)MOST_LINES * CACHE_LINE);
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t at = 0; offsets[i] != DROPPED && at < bytes; at += CACHE_LINE)
+            __builtin_prefetch(access_pointer(access, cursor->work, offsets[i]) + at);
+}
+
+// ---- Loads -------------------------------------------------------------------------------------
+
+static void gather_rows(const Cursor *cursor, const Access *load, char *to) {
+    int64_t offsets[MAX_RUN];
+    for (int64_t row = 0; row < cursor->rows; row += MAX_RUN) {
+        Run run = {row, 0, cursor->stage->box.row_axis, MIN(MAX_RUN, cursor->rows - row)};
+        find_offsets(cursor, load, run, offsets);
+        prefetch_rows(cursor, load, offsets, run.count);
+        for (int64_t i = 0; i < run.count; i++, to += cursor->columns * load->bytes)
+            cursor->stage->isa->copy_plane((Plane){to, 0, 1}, plane_at(cursor, load, offsets[i]), 1,
+                                           cursor->columns, load->bytes);
+    }
+}
+
+static void gather_elements(const Cursor *cursor, const Access *load, char *to) {
+    int64_t offsets[MAX_RUN];
+    const char *from = cursor->work->slots[load->slot];
+    for (int64_t row = 0; row < cursor->rows; row++) {
+        for (int64_t column = 0; column < cursor->columns; column += MAX_RUN) {
+            Run run = {row, column, cursor->stage->box.column_axis,
+                       MIN(MAX_RUN, cursor->columns - column)};
+            find_offsets(cursor, load, run, offsets);
+            for (int64_t i = 0; i < run.count; i++, to += load->bytes)
+                copy_element(to, from + offsets[i] * load->bytes, load->bytes);
+        }
+    }
+}
+
+static void count_positions(const Cursor *cursor, const Access *load, int64_t offset, char *to) {
+    Box box = cursor->stage->box;
+    for (int64_t row = 0; row < cursor->rows; row++)
+        cursor->stage->isa->count_up(to + row * cursor->columns * load->bytes,
+                                     offset + row * stride_along(load, box.row_axis),
+                                     load->strides[box.column_axis], cursor->columns, load->bytes);
+}
+
+static void fill_register(const Cursor *cursor, const Access *load, int64_t offset, Lanes lanes) {
+    const Isa *isa = cursor->stage->isa;
+    if (load->slot == TENON_POSITION && lanes.step == 0)
+        isa->count_up(lanes.data, offset, 0, BLOCK, load->bytes);
+    else if (load->slot == TENON_POSITION)
+        count_positions(cursor, load, offset, lanes.data);
+    else if (lanes.step == 0)
+        fill_elements(isa, lanes.data, access_pointer(load, cursor->work, offset), BLOCK,
+                      load->bytes);
+    else
+        isa->copy_plane((Plane){lanes.data, cursor->columns, 1}, plane_at(cursor, load, offset),
+                        cursor->rows, cursor->columns, load->bytes);
+}
+
+// Primitives read whole blocks, so the memory after the box must be safe to read.
+static bool can_read_in_place(const Cursor *cursor, const Access *load, int64_t offset) {
+    int64_t count = cursor->rows * cursor->columns;
+    return load->slot != TENON_POSITION && is_dense(cursor, plane_at(cursor, load, offset)) &&
+           (count % BLOCK == 0 || offset + round_up(count, BLOCK) <= load->readable);
+}
+
+static void load_one(const Cursor *cursor, int which) {
+    const VectorStage *stage = cursor->stage;
+    const Access *load = &stage->nest.loads[which];
+    Lanes *lanes = &cursor->lanes[which];
+    lanes->data = cursor->work->scratch + stage->body->homes[which];
+    if (lookups_vary(load, stage->box.column_axis)) {
+        gather_elements(cursor, load, lanes->data);
+    } else if (lookups_vary(load, stage->box.row_axis)) {
+        gather_rows(cursor, load, lanes->data);
+    } else {
+        int64_t offset = corner_offset(cursor, load);
+        if (lanes->step && can_read_in_place(cursor, load, offset)) {
+            lanes->data = access_pointer(load, cursor->work, offset);
+        } else if (cursor->loaded[which] != offset) {
+            fill_register(cursor, load, offset, *lanes);
+            cursor->loaded[which] = offset;
+        }
+    }
+}
+
+void load_box(const Cursor *cursor) {
+    for (int i = 0; i < cursor->stage->nest.loop->load_count; i++)
+        load_one(cursor, i);
+}
+
+// ---- Stores ------------------------------------------------------------------------------------
+
+Plane box_in_memory(const Cursor *cursor, const Access *access) {
+    return plane_at(cursor, access, corner_offset(cursor, access));
+}
+
+bool can_write_in_place(const Cursor *cursor, Plane plane) {
+    return is_dense(cursor, plane) && cursor->rows * cursor->columns % BLOCK == 0;
+}
+
+void store_box(const Cursor *cursor, const Access *store, Lanes lanes, int64_t rows,
+               int64_t columns) {
+    Plane from = {lanes.data, lanes.step ? columns : 0, lanes.step != 0};
+    Plane to = box_in_memory(cursor, store);
+    // A lone column is copied as a row, which is one run and not many.
+    if (columns == 1) {
+        to = (Plane){to.data, 0, to.row_stride};
+        columns = rows;
+        rows = 1;
+    }
+    if (to.data != from.data)
+        cursor->stage->isa->copy_plane(to, from, rows, columns, store->bytes);
+}

@@ -1,0 +1,269 @@
+// The vector engine's runners for reductions and prefix reductions.
+//
+// A box has a total for each of its points that differ along outer axes. The totals stay in
+// registers while the box moves along the inner axes.
+
+#include "cpu/vector/vector.h"
+
+typedef struct Reducer {
+    Cursor cursor;
+    const VectorStage *stage;
+    char *scratch;
+    int count;             // of stores
+    Lanes *combiner;       // its lanes
+    int64_t rows, columns; // of the totals
+} Reducer;
+
+static void reducer_start(Reducer *reducer, const Stage *stage, const Work *work) {
+    reducer->stage = (const VectorStage *)stage;
+    reducer->scratch = work->scratch;
+    reducer->count = reducer->stage->nest.loop->store_count;
+    reducer->combiner = routine_begin(reducer->stage->combiner, work->scratch);
+    cursor_start(&reducer->cursor, reducer->stage, work);
+}
+
+static int total_bytes(const Reducer *reducer, int store) {
+    return size_of(computing_type(reducer->stage->nest.stores[store].type));
+}
+
+// For BY_LANES the totals are inputs of the body, after its loads.
+static char *totals_of(const Reducer *reducer, int store) {
+    const VectorStage *stage = reducer->stage;
+    if (stage->method == BY_LANES)
+        return reducer->cursor.lanes[stage->nest.loop->load_count + store].data;
+    return reducer->scratch + stage->totals[store];
+}
+
+// A task that is not the first to share a box starts from the identity, if that is known.
+static void start_totals(Reducer *reducer, bool is_first) {
+    const VectorStage *stage = reducer->stage;
+    const Cursor *cursor = &reducer->cursor;
+    reducer->rows = is_inner(&stage->nest, stage->box.row_axis) ? 1 : cursor->rows;
+    reducer->columns = is_inner(&stage->nest, stage->box.column_axis) ? 1 : cursor->columns;
+    for (int i = 0; i < reducer->count; i++) {
+        const Access *initial = &stage->nest.initial[i];
+        const void *element = access_pointer(initial, cursor->work, initial->offset);
+        uint64_t widened;
+        if (initial->bytes != total_bytes(reducer, i)) {
+            stage->isa->conversions[initial->type][TENON_F32].scalar(&widened, element, element,
+                                                                     element);
+            element = &widened;
+        }
+        fill_elements(stage->isa, totals_of(reducer, i),
+                      is_first || !stage->has_identity ? element : &stage->identity,
+                      reducer->rows * reducer->columns, total_bytes(reducer, i));
+    }
+}
+
+static void store_values(const Reducer *reducer, int which, char *values, int64_t rows,
+                         int64_t columns) {
+    const VectorStage *stage = reducer->stage;
+    const Access *store = &stage->nest.stores[which];
+    Lanes lanes = {values, BLOCK};
+    if (store->bytes != total_bytes(reducer, which)) {
+        char *narrowed = reducer->scratch + stage->combiner->homes[which];
+        stage->isa->conversions[TENON_F32][store->type].vector(narrowed, &lanes, &lanes, &lanes,
+                                                               rows * columns);
+        lanes.data = narrowed;
+    }
+    store_box(&reducer->cursor, store, lanes, rows, columns);
+}
+
+static void store_totals(const Reducer *reducer) {
+    for (int i = 0; i < reducer->count; i++)
+        store_values(reducer, i, totals_of(reducer, i), reducer->rows, reducer->columns);
+}
+
+// ---- Combining ---------------------------------------------------------------------------------
+
+static char *combiner_output(const Reducer *reducer, int store) {
+    return reducer->combiner[reducer->stage->combiner->outputs[store]].data;
+}
+
+// The combiner's inputs for the newer side have been set.
+static void combine_into_totals(const Reducer *reducer) {
+    int64_t points = reducer->rows * reducer->columns;
+    for (int i = 0; i < reducer->count; i++)
+        memcpy(reducer->combiner[i].data, totals_of(reducer, i), points * total_bytes(reducer, i));
+    routine_run(reducer->stage->combiner, reducer->combiner, points);
+    for (int i = 0; i < reducer->count; i++)
+        memcpy(totals_of(reducer, i), combiner_output(reducer, i),
+               points * total_bytes(reducer, i));
+}
+
+// Puts `count` of the values' columns, `step` apart, in one of the combiner's inputs.
+static void pick_columns(const Reducer *reducer, int input, Plane values, int64_t first,
+                         int64_t step, int64_t count) {
+    int bytes = total_bytes(reducer, input % reducer->count);
+    Plane from = {values.data + first * bytes, values.row_stride, step};
+    bool is_one_run = values.row_stride == count * step;
+    reducer->stage->isa->copy_plane((Plane){reducer->combiner[input].data, count, 1}, from,
+                                    is_one_run ? 1 : reducer->rows,
+                                    is_one_run ? reducer->rows * count : count, bytes);
+}
+
+// Pairs off neighbours, which needs the combiner to be associative and no more. The columns are
+// taken in runs whose lengths are powers of two.
+static void take_by_halves(const Reducer *reducer) {
+    const Cursor *cursor = &reducer->cursor;
+    for (int64_t first = 0; first < cursor->columns;) {
+        int64_t length = INT64_C(1) << (63 - __builtin_clzll((uint64_t)(cursor->columns - first)));
+        for (int64_t left = length; left > 0; left /= 2) {
+            for (int i = 0; i < reducer->count; i++) {
+                Plane values = {combiner_output(reducer, i), left, 1};
+                if (left == length)
+                    values = (Plane){cursor->lanes[reducer->stage->body->outputs[i]].data +
+                                         first * total_bytes(reducer, i),
+                                     cursor->columns, 1};
+                if (left > 1)
+                    pick_columns(reducer, i, values, 0, 2, left / 2);
+                pick_columns(reducer, reducer->count + i, values, left > 1, MIN(left, 2),
+                             MAX(left / 2, 1));
+            }
+            if (left > 1)
+                routine_run(reducer->stage->combiner, reducer->combiner, reducer->rows * left / 2);
+        }
+        combine_into_totals(reducer);
+        first += length;
+    }
+}
+
+// A lone total is updated where it lies.
+static void take_by_lanes(const Reducer *reducer) {
+    const Routine *body = reducer->stage->body;
+    Lanes *lanes = reducer->cursor.lanes;
+    Lanes *totals = lanes + reducer->stage->nest.loop->load_count;
+    int64_t points = reducer->rows * reducer->columns;
+    if (routine_ends_in_output(body)) {
+        lanes[body->outputs[0]].data = totals[0].data;
+        routine_run(body, lanes, points);
+        return;
+    }
+    routine_run(body, lanes, points);
+    for (int i = 0; i < reducer->count; i++)
+        memcpy(totals[i].data, lanes[body->outputs[i]].data, points * total_bytes(reducer, i));
+}
+
+static void take_box(const Reducer *reducer) {
+    const VectorStage *stage = reducer->stage;
+    const Cursor *cursor = &reducer->cursor;
+    load_box(cursor);
+    if (stage->method == BY_LANES) {
+        take_by_lanes(reducer);
+        return;
+    }
+    int64_t points = cursor->rows * cursor->columns;
+    routine_run(stage->body, cursor->lanes, points);
+    const char *values = cursor->lanes[stage->body->outputs[0]].data;
+    char *totals = totals_of(reducer, 0);
+    if (stage->method == BY_ROWS)
+        stage->fold->rows(totals, values, reducer->rows, points / reducer->rows);
+    else if (stage->method == BY_COLUMNS)
+        stage->fold->columns(totals, values, cursor->rows, cursor->columns);
+    else if (stage->method == BY_PRODUCT)
+        stage->isa->dot_rows[total_bytes(reducer, 0) == 8](
+            totals, values, cursor->lanes[stage->body->outputs[1]].data, reducer->rows,
+            points / reducer->rows);
+    else
+        take_by_halves(reducer);
+}
+
+// ---- Runners -----------------------------------------------------------------------------------
+
+static void take_boxes(Reducer *reducer, int64_t first, int64_t end) {
+    const Nest *nest = &reducer->stage->nest;
+    cursor_seek(&reducer->cursor, nest->outer_rank, nest->rank, first);
+    start_totals(reducer, first == 0);
+    for (int64_t box = first; box < end; box++) {
+        take_box(reducer);
+        cursor_advance(&reducer->cursor, nest->outer_rank, nest->rank);
+    }
+}
+
+static char *partial_of(const Reducer *reducer, int64_t task, int store) {
+    return reducer->cursor.work->shared +
+           (task * reducer->count + store) * reducer->stage->partial_bytes;
+}
+
+static void reduce_part(Reducer *reducer, int64_t task) {
+    const VectorStage *stage = reducer->stage;
+    int64_t part = task % stage->splits;
+    cursor_seek(&reducer->cursor, 0, stage->nest.outer_rank, task / stage->splits);
+    take_boxes(reducer, part_start(stage->inner_boxes, stage->splits, part),
+               part_start(stage->inner_boxes, stage->splits, part + 1));
+    for (int i = 0; i < reducer->count; i++)
+        memcpy(partial_of(reducer, task, i), totals_of(reducer, i),
+               reducer->rows * reducer->columns * total_bytes(reducer, i));
+}
+
+void finish_reduce(const Stage *base, const Work *work) {
+    Reducer reducer;
+    reducer_start(&reducer, base, work);
+    const VectorStage *stage = reducer.stage;
+    for (int64_t task = 0; task < base->task_count; task++) {
+        bool is_first = task % stage->splits == 0;
+        if (is_first) {
+            cursor_seek(&reducer.cursor, 0, stage->nest.outer_rank, task / stage->splits);
+            start_totals(&reducer, true);
+        }
+        for (int i = 0; i < reducer.count; i++)
+            memcpy(is_first ? totals_of(&reducer, i) : reducer.combiner[reducer.count + i].data,
+                   partial_of(&reducer, task, i),
+                   reducer.rows * reducer.columns * total_bytes(&reducer, i));
+        if (!is_first)
+            combine_into_totals(&reducer);
+        if ((task + 1) % stage->splits == 0)
+            store_totals(&reducer);
+    }
+}
+
+static void for_each_outer_box(Reducer *reducer, int64_t task, void (*run)(Reducer *)) {
+    const VectorStage *stage = reducer->stage;
+    int64_t box = part_start(stage->outer_boxes, stage->stage.task_count, task);
+    int64_t end = part_start(stage->outer_boxes, stage->stage.task_count, task + 1);
+    for (cursor_seek(&reducer->cursor, 0, stage->nest.outer_rank, box); box < end; box++) {
+        run(reducer);
+        cursor_advance(&reducer->cursor, 0, stage->nest.outer_rank);
+    }
+}
+
+static void reduce_whole(Reducer *reducer) {
+    take_boxes(reducer, 0, reducer->stage->inner_boxes);
+    store_totals(reducer);
+}
+
+void run_reduce(const Stage *base, const Work *work, int64_t task) {
+    Reducer reducer;
+    reducer_start(&reducer, base, work);
+    if (reducer.stage->splits > 1)
+        reduce_part(&reducer, task);
+    else
+        for_each_outer_box(&reducer, task, reduce_whole);
+}
+
+static void scan_whole(Reducer *reducer) {
+    const VectorStage *stage = reducer->stage;
+    Cursor *cursor = &reducer->cursor;
+    start_totals(reducer, true);
+    for (int64_t box = 0; box < stage->inner_boxes; box++) {
+        if (stage->method == BY_LANES) {
+            take_box(reducer);
+            store_totals(reducer);
+        } else {
+            char *prefixes = reducer->combiner[1].data;
+            load_box(cursor);
+            routine_run(stage->body, cursor->lanes, cursor->rows * cursor->columns);
+            stage->fold->prefix(prefixes, totals_of(reducer, 0),
+                                cursor->lanes[stage->body->outputs[0]].data, cursor->rows,
+                                cursor->columns);
+            store_values(reducer, 0, prefixes, cursor->rows, cursor->columns);
+        }
+        cursor_advance(cursor, stage->nest.outer_rank, stage->nest.rank);
+    }
+}
+
+void run_prefix(const Stage *base, const Work *work, int64_t task) {
+    Reducer reducer;
+    reducer_start(&reducer, base, work);
+    for_each_outer_box(&reducer, task, scan_whole);
+}

@@ -1,0 +1,115 @@
+// The vector engine, which can run any loop.
+//
+// It takes a box of points at a time: some rows along one axis by some columns along another, laid
+// end to end in registers. Each primitive then runs over the whole box, so the cost of dispatch is
+// shared among hundreds of points, and any axis that is long enough can be the one in the lanes.
+
+#ifndef TENON_CPU_VECTOR_H
+#define TENON_CPU_VECTOR_H
+
+#include "cpu/nest.h"
+#include "cpu/routine.h"
+
+const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest);
+
+// ---- Private to the engine ---------------------------------------------------------------------
+
+enum { NO_AXIS = -1, MAX_NEST_RANK = TENON_MAX_LOOP_RANK + 1, MAX_BOX_POINTS = 2048 };
+
+typedef struct Box {
+    int row_axis, column_axis; // the first may be NO_AXIS
+    int64_t rows, columns;
+} Box;
+
+// How a reduction takes in a box.
+typedef enum Method {
+    BY_LANES,   // no axis of the box is inner, so each lane keeps its own total
+    BY_ROWS,    // the columns are inner: a fold gives a total for each row
+    BY_COLUMNS, // the rows are inner: a fold gives a total for each column
+    BY_PRODUCT, // as BY_ROWS, with the multiplication in the fold
+    BY_HALVES,  // the columns are inner, and the combiner must pair off neighbours itself
+} Method;
+
+typedef struct VectorStage {
+    Stage stage;
+    const Isa *isa;
+    Nest nest;
+    Box box;
+    int64_t steps[MAX_NEST_RANK]; // along each axis, from one box to the next
+    int64_t outer_boxes, inner_boxes;
+    int64_t splits; // tasks that share the inner axes of each outer box
+
+    const Routine *body;     // for BY_LANES it has the totals as inputs too, and combines
+    const Routine *combiner; // NULL for a map
+    Method method;
+    const Fold *fold;  // NULL unless the combiner has one
+    bool has_identity; // the combiner is simple
+    uint64_t identity;
+    const size_t *totals;   // in scratch, a register for each store
+    size_t origins, loaded; // in scratch, an offset for each access and each load
+    size_t partial_bytes;   // of one task's totals, in shared memory
+} VectorStage;
+
+// One task's place in the loop.
+typedef struct Cursor {
+    const VectorStage *stage;
+    const Work *work;
+    Lanes *lanes;     // of the body
+    int64_t *origins; // by access
+    int64_t *loaded;  // by load: the offset that its register was last filled from
+    int64_t rows, columns;
+    int64_t at[MAX_NEST_RANK];
+} Cursor;
+
+// shape.c
+Box choose_box(const Nest *nest, bool has_fold, int64_t capacity);
+bool lookups_vary(const Access *access, int axis);
+bool is_uniform_in(const Access *access, Box box);
+
+static inline bool is_inner(const Nest *nest, int axis) {
+    return axis >= nest->outer_rank;
+}
+
+static inline int64_t stride_along(const Access *access, int axis) {
+    return axis == NO_AXIS ? 0 : access->strides[axis];
+}
+
+// cursor.c
+void cursor_start(Cursor *cursor, const VectorStage *stage, const Work *work);
+// Moves to box number `box` of the axes from `first` up to `end`.
+void cursor_seek(Cursor *cursor, int first, int end, int64_t box);
+void cursor_advance(Cursor *cursor, int first, int end);
+void load_box(const Cursor *cursor);
+// Stores `rows` by `columns` points from the corner of the box.
+void store_box(const Cursor *cursor, const Access *store, Lanes lanes, int64_t rows,
+               int64_t columns);
+// For an access whose lookups are the same throughout the box.
+Plane box_in_memory(const Cursor *cursor, const Access *access);
+bool can_write_in_place(const Cursor *cursor, Plane plane);
+// The box's offset, but for lookups.
+int64_t box_offset(const Cursor *cursor, const Access *access);
+
+// Points of a box in a line along one of its axes.
+typedef struct Run {
+    int64_t row, column;
+    int axis;
+    int64_t count;
+} Run;
+
+enum { MAX_RUN = 128 };
+#define DROPPED INT64_MIN
+
+// The offset of each point of the run, lookups included, or DROPPED.
+void find_offsets(const Cursor *cursor, const Access *access, Run run, int64_t *offsets);
+// Rows that indices choose are far apart, so the processor cannot guess them.
+void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *offsets,
+                   int64_t count);
+
+// map.c, reduce.c and scatter.c
+void run_map(const Stage *stage, const Work *work, int64_t task);
+void run_reduce(const Stage *stage, const Work *work, int64_t task);
+void finish_reduce(const Stage *stage, const Work *work);
+void run_prefix(const Stage *stage, const Work *work, int64_t task);
+void run_scatter(const Stage *stage, const Work *work, int64_t task);
+
+#endif

@@ -1,0 +1,113 @@
+// Elements and indices.
+
+#include <string.h>
+
+#include "interp/interp.h"
+
+static uint64_t raw_bits(const void *element, size_t size) {
+    uint64_t bits = 0;
+    memcpy(&bits, element, size);
+    return bits;
+}
+
+static int64_t extend_sign(uint64_t bits, int size) {
+    int spare = 64 - 8 * size;
+    return (int64_t)(bits << spare) >> spare;
+}
+
+Number get_number(const tenon_host *host, tenon_type type, const void *element) {
+    if (is_float(type))
+        return (Number){.real = host->element_get(type, element)};
+    uint64_t bits = raw_bits(element, size_of(type));
+    return (Number){.bits = is_signed(type) ? (uint64_t)extend_sign(bits, size_of(type)) : bits};
+}
+
+void set_number(const tenon_host *host, tenon_type type, void *element, Number number) {
+    if (is_float(type))
+        host->element_set(type, element, number.real);
+    else if (type == TENON_PRED)
+        *(uint8_t *)element = number.bits != 0;
+    else
+        memcpy(element, &number.bits, size_of(type));
+}
+
+// Rounds toward the odd neighbour, so that rounding again to fewer bits gives the right answer.
+static double integer_to_real(uint64_t magnitude) {
+    int excess = magnitude ? 11 - __builtin_clzll(magnitude) : 0;
+    if (excess <= 0)
+        return (double)magnitude;
+    uint64_t unit = UINT64_C(1) << excess;
+    return (double)(magnitude % unit ? (magnitude - magnitude % unit) | unit : magnitude);
+}
+
+// A float that is narrowed is left for set_number to round.
+Number convert_number(const tenon_host *host, tenon_type from, tenon_type to, Number number) {
+    if (is_float(from) == is_float(to))
+        return to == TENON_PRED ? (Number){.bits = number.bits != 0} : number;
+    if (is_float(from)) {
+        uint64_t element = 0;
+        host->element_set(to, &element, number.real);
+        return get_number(host, to, &element);
+    }
+    bool negative = is_signed(from) && (int64_t)number.bits < 0;
+    uint64_t magnitude = negative ? -number.bits : number.bits;
+    double real = to == TENON_F64 ? (double)magnitude : integer_to_real(magnitude);
+    return (Number){.real = negative ? -real : real};
+}
+
+void copy_element(Tensor to, int64_t to_position, Tensor from, int64_t from_position) {
+    memmove(element_at(to, to_position), element_at(from, from_position), to.element_bytes);
+}
+
+void copy_tensor(Tensor to, Tensor from) {
+    if (to.data != from.data)
+        memmove(to.data, from.data, tenon_shape_bytes(to.shape));
+}
+
+int64_t get_index(Tensor tensor, int64_t position) {
+    uint64_t bits = raw_bits(element_at(tensor, position), tensor.element_bytes);
+    return is_signed(tensor.shape.type) ? extend_sign(bits, (int)tensor.element_bytes)
+                                        : (int64_t)MIN(bits, (uint64_t)INT64_MAX);
+}
+
+int total_order(tenon_type type, const void *left, const void *right) {
+    int size = size_of(type);
+    uint64_t a = raw_bits(left, size);
+    uint64_t b = raw_bits(right, size);
+    uint64_t sign = is_float(type) || is_signed(type) ? UINT64_C(1) << (8 * size - 1) : 0;
+    if ((a & sign) != (b & sign))
+        return a & sign ? -1 : 1;
+    int order = (a > b) - (a < b);
+    return is_float(type) && a & sign ? -order : order;
+}
+
+Index index_of(int64_t position, int rank, const int64_t *dims) {
+    Index index = {{0}};
+    for (int i = rank - 1; i >= 0; i--) {
+        index.at[i] = position % dims[i];
+        position /= dims[i];
+    }
+    return index;
+}
+
+int64_t position_of(const Index *index, tenon_shape shape) {
+    int64_t position = 0;
+    for (int i = 0; i < shape.rank; i++)
+        position = position * shape.dims[i] + index->at[i];
+    return position;
+}
+
+bool contains(tenon_ints list, int64_t value) {
+    for (int i = 0; i < list.count; i++)
+        if (list.at[i] == value)
+            return true;
+    return false;
+}
+
+bool window_reaches(const tenon_window *window, int dim, int64_t output, int64_t offset,
+                    int64_t extent, int64_t *out_position) {
+    int64_t dilated = output * window->strides.at[dim] + offset * window->window_dilations.at[dim] -
+                      window->low.at[dim];
+    *out_position = dilated / window->base_dilations.at[dim];
+    return dilated >= 0 && dilated % window->base_dilations.at[dim] == 0 && *out_position < extent;
+}

@@ -1,0 +1,38 @@
+// A caching allocator: keeps a few large blocks that were released, for requests of the same size.
+// A program that runs again and again then gets its results' memory without asking the system,
+// which for fresh pages can cost more than the run.
+
+#ifndef TENON_SDK_BLOCK_CACHE_H
+#define TENON_SDK_BLOCK_CACHE_H
+
+#include <pthread.h>
+
+#include "sdk/common.h"
+
+typedef struct CachedBlock {
+    uint64_t memory;
+    size_t bytes;
+    bool in_use;
+} CachedBlock;
+
+// Set the first five members, and zero the rest. It may be used from any thread.
+typedef struct BlockCache {
+    pthread_mutex_t lock;
+    tenon_backend *backend;
+    tenon_status (*allocate)(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
+                             tenon_error *error);
+    void (*release)(tenon_backend *backend, uint64_t memory);
+    size_t max_idle_bytes;
+
+    CachedBlock *blocks; // the least recently released first
+    size_t count, capacity, idle_bytes;
+} BlockCache;
+
+tenon_status block_cache_allocate(BlockCache *cache, size_t bytes, uint64_t *out_memory,
+                                  tenon_error *error);
+void block_cache_release(BlockCache *cache, uint64_t memory);
+
+// When no block is in use any more.
+void block_cache_destroy(BlockCache *cache);
+
+#endif

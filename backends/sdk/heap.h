@@ -1,0 +1,36 @@
+// Allocations that are freed together. One that fails jumps back to heap_guard, so the code that
+// builds a kernel needs no checks and no clean-up.
+
+#ifndef TENON_SDK_HEAP_H
+#define TENON_SDK_HEAP_H
+
+#include <setjmp.h>
+
+#include "sdk/common.h"
+
+// Starts as all zeros.
+typedef struct Heap {
+    struct HeapBlock *blocks;
+    jmp_buf *guard;
+} Heap;
+
+// Calls work(state), which may allocate.
+tenon_status heap_guard(Heap *heap, void (*work)(void *), void *state, tenon_error *error);
+
+// Zeroed, and never NULL.
+void *heap_allocate(Heap *heap, size_t count, size_t size) __attribute__((returns_nonnull));
+#define ALLOCATE(heap, Type, count) ((Type *)heap_allocate(heap, count, sizeof(Type)))
+
+// Returns `items`, or a copy of it, with room for item number `count`. It must be called for each
+// count in turn, from 0.
+void *heap_extend(Heap *heap, void *items, int count, size_t size) __attribute__((returns_nonnull));
+#define APPEND(heap, items, count, ...)                             \
+    do {                                                            \
+        (items) = heap_extend(heap, items, count, sizeof *(items)); \
+        (items)[count] = (__VA_ARGS__);                             \
+        (count)++;                                                  \
+    } while (0)
+
+void heap_release(Heap *heap);
+
+#endif

@@ -1,0 +1,13 @@
+add_library(tenon-headers INTERFACE)
+target_include_directories(tenon-headers INTERFACE include)
+
+# An object library, so that tests can reach what the shared one hides.
+tenon_sources(sources base ir read passes memory runtime)
+add_library(tenon-core OBJECT ${sources})
+target_include_directories(tenon-core PUBLIC .)
+target_link_libraries(tenon-core PUBLIC tenon-headers Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(tenon SHARED)
+target_link_libraries(tenon PRIVATE tenon-core PUBLIC tenon-headers)
+set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(Tenon::tenon ALIAS tenon)

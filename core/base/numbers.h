@@ -1,0 +1,28 @@
+// Integer arithmetic that the whole core needs.
+
+#ifndef TENON_BASE_NUMBERS_H
+#define TENON_BASE_NUMBERS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static inline size_t align_up(size_t bytes, size_t alignment) {
+    return (bytes + alignment - 1) & ~(alignment - 1);
+}
+
+static inline int64_t divide_up(int64_t total, int64_t part) {
+    return (total + part - 1) / part;
+}
+
+static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    return MIN(MAX(value, low), high);
+}
+
+// For qsort.
+#define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
+
+#endif

@@ -1,0 +1,506 @@
+// Tenon for backends: the operations, the regions in which they reach a device, and the table of
+// functions that a plugin exports. A plugin includes this header and links nothing of Tenon's.
+//
+// Growth. Codes never change. Structs grow only at the end: those that a plugin fills in carry
+// their size, and those that it reads are reached through pointers, never by indexing an array.
+//
+// Threads. The core may call any function from any thread, and launch one kernel from several at
+// once. It uses a stream from one thread at a time.
+
+#ifndef TENON_PLUGIN_H
+#define TENON_PLUGIN_H
+
+#include "tenon.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TENON_ABI_VERSION 1
+
+// ---- Operations --------------------------------------------------------------------------------
+
+// One row for each operation: name, code, HLO spelling, operands (MANY if that varies), whether it
+// works element by element, and the kinds of type that it takes. The meanings are those of the
+// StableHLO specification, with XLA's choices where that leaves one (docs/operations.md).
+#define TENON_OPS(X)                                                        \
+    X(ABS, 1, "abs", 1, ELEMENTWISE, NUMBERS)                               \
+    X(NEGATE, 2, "negate", 1, ELEMENTWISE, NUMBERS)                         \
+    X(SIGN, 3, "sign", 1, ELEMENTWISE, NUMBERS)                             \
+    X(NOT, 4, "not", 1, ELEMENTWISE, BITS)                                  \
+    X(POPCOUNT, 5, "popcnt", 1, ELEMENTWISE, INTEGERS)                      \
+    X(LEADING_ZEROS, 6, "count-leading-zeros", 1, ELEMENTWISE, INTEGERS)    \
+    X(FLOOR, 7, "floor", 1, ELEMENTWISE, FLOATS)                            \
+    X(CEIL, 8, "ceil", 1, ELEMENTWISE, FLOATS)                              \
+    X(ROUND_AWAY, 9, "round-nearest-afz", 1, ELEMENTWISE, FLOATS)           \
+    X(ROUND_EVEN, 10, "round-nearest-even", 1, ELEMENTWISE, FLOATS)         \
+    X(SQRT, 11, "sqrt", 1, ELEMENTWISE, FLOATS)                             \
+    X(RSQRT, 12, "rsqrt", 1, ELEMENTWISE, FLOATS)                           \
+    X(CBRT, 13, "cbrt", 1, ELEMENTWISE, FLOATS)                             \
+    X(EXP, 14, "exponential", 1, ELEMENTWISE, FLOATS)                       \
+    X(EXPM1, 15, "exponential-minus-one", 1, ELEMENTWISE, FLOATS)           \
+    X(LOG, 16, "log", 1, ELEMENTWISE, FLOATS)                               \
+    X(LOG1P, 17, "log-plus-one", 1, ELEMENTWISE, FLOATS)                    \
+    X(LOGISTIC, 18, "logistic", 1, ELEMENTWISE, FLOATS)                     \
+    X(ERF, 19, "erf", 1, ELEMENTWISE, FLOATS)                               \
+    X(SIN, 20, "sine", 1, ELEMENTWISE, FLOATS)                              \
+    X(COS, 21, "cosine", 1, ELEMENTWISE, FLOATS)                            \
+    X(TAN, 22, "tan", 1, ELEMENTWISE, FLOATS)                               \
+    X(ASIN, 23, "asin", 1, ELEMENTWISE, FLOATS)                             \
+    X(ACOS, 24, "acos", 1, ELEMENTWISE, FLOATS)                             \
+    X(SINH, 25, "sinh", 1, ELEMENTWISE, FLOATS)                             \
+    X(COSH, 26, "cosh", 1, ELEMENTWISE, FLOATS)                             \
+    X(TANH, 27, "tanh", 1, ELEMENTWISE, FLOATS)                             \
+    X(ASINH, 28, "asinh", 1, ELEMENTWISE, FLOATS)                           \
+    X(ACOSH, 29, "acosh", 1, ELEMENTWISE, FLOATS)                           \
+    X(ATANH, 30, "atanh", 1, ELEMENTWISE, FLOATS)                           \
+    X(IS_FINITE, 31, "is-finite", 1, ELEMENTWISE, FLOATS)                   \
+    X(REDUCE_PRECISION, 32, "reduce-precision", 1, ELEMENTWISE, FLOATS)     \
+    X(CONVERT, 33, "convert", 1, ELEMENTWISE, ANY)                          \
+    X(BITCAST, 34, "bitcast-convert", 1, ELEMENTWISE, ANY)                  \
+    X(COPY, 35, "copy", 1, ELEMENTWISE, ANY)                                \
+    X(ADD, 36, "add", 2, ELEMENTWISE, ANY)                                  \
+    X(SUBTRACT, 37, "subtract", 2, ELEMENTWISE, NUMBERS)                    \
+    X(MULTIPLY, 38, "multiply", 2, ELEMENTWISE, ANY)                        \
+    X(MULTIPLY_HIGH, 39, "mulhi", 2, ELEMENTWISE, INTEGERS)                 \
+    X(DIVIDE, 40, "divide", 2, ELEMENTWISE, NUMBERS)                        \
+    X(REMAINDER, 41, "remainder", 2, ELEMENTWISE, NUMBERS)                  \
+    X(POWER, 42, "power", 2, ELEMENTWISE, NUMBERS)                          \
+    X(ATAN2, 43, "atan2", 2, ELEMENTWISE, FLOATS)                           \
+    X(MAXIMUM, 44, "maximum", 2, ELEMENTWISE, ANY)                          \
+    X(MINIMUM, 45, "minimum", 2, ELEMENTWISE, ANY)                          \
+    X(AND, 46, "and", 2, ELEMENTWISE, BITS)                                 \
+    X(OR, 47, "or", 2, ELEMENTWISE, BITS)                                   \
+    X(XOR, 48, "xor", 2, ELEMENTWISE, BITS)                                 \
+    X(SHIFT_LEFT, 49, "shift-left", 2, ELEMENTWISE, INTEGERS)               \
+    X(SHIFT_RIGHT, 50, "shift-right-logical", 2, ELEMENTWISE, INTEGERS)     \
+    X(SHIFT_SIGNED, 51, "shift-right-arithmetic", 2, ELEMENTWISE, INTEGERS) \
+    X(COMPARE, 52, "compare", 2, ELEMENTWISE, ANY)                          \
+    X(SELECT, 53, "select", 3, ELEMENTWISE, ANY)                            \
+    X(CLAMP, 54, "clamp", 3, ELEMENTWISE, ANY)                              \
+    X(CONSTANT, 55, "constant", 0, WHOLE, ANY)                              \
+    X(IOTA, 56, "iota", 0, WHOLE, ANY)                                      \
+    X(BROADCAST, 57, "broadcast", 1, WHOLE, ANY)                            \
+    X(RESHAPE, 58, "reshape", 1, WHOLE, ANY)                                \
+    X(TRANSPOSE, 59, "transpose", 1, WHOLE, ANY)                            \
+    X(REVERSE, 60, "reverse", 1, WHOLE, ANY)                                \
+    X(SLICE, 61, "slice", 1, WHOLE, ANY)                                    \
+    X(DYNAMIC_SLICE, 62, "dynamic-slice", MANY, WHOLE, ANY)                 \
+    X(GATHER, 63, "gather", 2, WHOLE, ANY)                                  \
+    X(CONCATENATE, 64, "concatenate", MANY, WHOLE, ANY)                     \
+    X(PAD, 65, "pad", 2, WHOLE, ANY)                                        \
+    X(UPDATE_SLICE, 66, "dynamic-update-slice", MANY, WHOLE, ANY)           \
+    X(SCATTER, 67, "scatter", MANY, WHOLE, ANY)                             \
+    X(MAP, 68, "map", MANY, WHOLE, ANY)                                     \
+    X(REDUCE, 69, "reduce", MANY, WHOLE, ANY)                               \
+    X(REDUCE_WINDOW, 70, "reduce-window", MANY, WHOLE, ANY)                 \
+    X(REDUCE_PREFIX, 71, "reduce-prefix", MANY, WHOLE, ANY)                 \
+    X(SELECT_AND_SCATTER, 72, "select-and-scatter", 3, WHOLE, ANY)          \
+    X(SORT, 73, "sort", MANY, WHOLE, ANY)                                   \
+    X(TOP_K, 74, "topk", 1, WHOLE, ANY)                                     \
+    X(DOT, 75, "dot", 2, WHOLE, ANY)                                        \
+    X(CONVOLUTION, 76, "convolution", 2, WHOLE, ANY)                        \
+    X(CALL, 77, "call", MANY, WHOLE, ANY)                                   \
+    X(WHILE, 78, "while", MANY, WHOLE, ANY)                                 \
+    X(CONDITIONAL, 79, "conditional", MANY, WHOLE, ANY)                     \
+    X(LOOP, 80, "loop", MANY, WHOLE, ANY) /* the core's own: never in a region's graph */
+
+typedef enum tenon_op {
+    TENON_NO_OP = 0,
+#define TENON_ROW(name, code, ...) TENON_OP_##name = (code),
+    TENON_OPS(TENON_ROW)
+#undef TENON_ROW
+} tenon_op;
+
+typedef struct tenon_op_info {
+    const char *name;      // NULL if the code is no operation
+    int32_t operand_count; // -1 if it varies
+    bool elementwise;      // a bitcast between types of unequal size is the exception
+    uint32_t kinds;        // a set of tenon_type_kind
+} tenon_op_info;
+
+static inline const tenon_op_info *tenon_op_describe(tenon_op op) {
+    enum { MANY = -1, WHOLE = 0, ELEMENTWISE = 1 };
+    enum {
+        FLOATS = TENON_KIND_FLOAT,
+        INTEGERS = TENON_KIND_SIGNED | TENON_KIND_UNSIGNED,
+        NUMBERS = INTEGERS | FLOATS,
+        BITS = INTEGERS | TENON_KIND_PREDICATE,
+        ANY = BITS | FLOATS,
+    };
+    static const tenon_op_info table[] = {{NULL, 0, false, 0},
+#define TENON_ROW(name, code, text, operands, form, kinds) {text, operands, (form) != 0, kinds},
+                                          TENON_OPS(TENON_ROW)
+#undef TENON_ROW
+    };
+    return &table[(size_t)op < sizeof table / sizeof *table ? op : TENON_NO_OP];
+}
+
+// ---- Attributes --------------------------------------------------------------------------------
+
+typedef struct tenon_ints {
+    int32_t count;
+    const int64_t *at;
+} tenon_ints;
+
+typedef enum tenon_direction {
+    TENON_EQ,
+    TENON_NE,
+    TENON_LT,
+    TENON_LE,
+    TENON_GT,
+    TENON_GE
+} tenon_direction;
+
+typedef struct tenon_compare {
+    int64_t direction;
+    int64_t total_order; // -NaN < -inf < -0 < +0 < +inf < +NaN
+} tenon_compare;
+
+typedef struct tenon_precision {
+    int64_t exponent_bits, mantissa_bits;
+} tenon_precision;
+
+// For iota, broadcast, transpose, reverse, concatenate, map, reduce, reduce-prefix and sort.
+// The list has one entry where the operation has one dimension. Every sort is stable.
+typedef struct tenon_along {
+    tenon_ints dimensions;
+    int64_t backward; // reduce-prefix only: it runs from the last element to the first
+} tenon_along;
+
+// The limits follow from the result's shape, as do the sizes of a dynamic-slice.
+typedef struct tenon_slice {
+    tenon_ints starts, strides;
+} tenon_slice;
+
+typedef struct tenon_padding {
+    tenon_ints low, high, interior;
+} tenon_padding;
+
+// For gather and scatter, in the words that suit both. The "windows" are gather's result and
+// scatter's updates.
+typedef struct tenon_indexing {
+    tenon_ints window_dims;    // dimensions of the windows that run along the operand
+    tenon_ints collapsed_dims; // dimensions of the operand that a window leaves out
+    tenon_ints indexed_dims;   // the operand dimension of each component of an index
+    tenon_ints operand_batch, index_batch;
+    int64_t index_vector_dim;
+    tenon_ints slice_sizes; // gather only
+    int64_t unique;         // scatter only: the program promises that no windows overlap
+} tenon_indexing;
+
+// Every list has an entry for each dimension of the window.
+typedef struct tenon_window {
+    tenon_ints sizes, strides, low, high, base_dilations, window_dilations, reversed;
+} tenon_window;
+
+typedef struct tenon_top_k {
+    int64_t k, largest;
+} tenon_top_k;
+
+typedef struct tenon_dot {
+    tenon_ints lhs_batch, rhs_batch, lhs_contracting, rhs_contracting;
+} tenon_dot;
+
+typedef struct tenon_convolution {
+    tenon_window window;
+    tenon_ints input_dims;  // batch, feature, then the spatial ones
+    tenon_ints kernel_dims; // output feature, input feature, then the spatial ones
+    tenon_ints output_dims; // batch, feature, then the spatial ones
+    int64_t feature_groups, batch_groups;
+} tenon_convolution;
+
+// A while has this only where the core has worked it out; otherwise the pointer is NULL.
+typedef struct tenon_repeat {
+    int64_t trip_count;
+} tenon_repeat;
+
+// ---- Graphs ------------------------------------------------------------------------------------
+
+typedef struct tenon_node tenon_node;
+typedef struct tenon_graph tenon_graph;
+typedef struct tenon_loop tenon_loop;
+
+// One array. There are no tuples: a node has as many results as it needs.
+typedef struct tenon_value {
+    tenon_shape shape;
+    const tenon_node *node; // NULL for a parameter
+    int32_t position;       // among the node's results, or the graph's parameters
+    int32_t id;             // unique in its graph, and below the graph's value_count
+} tenon_value;
+
+typedef struct tenon_origin {
+    const char *name;
+    int32_t line, column;
+    const char *source; // "file:line" in the user's own code, or NULL
+} tenon_origin;
+
+// The bodies are, for while: condition and body; for conditional: the branches, which share out
+// the operands after the first in order, with true before false; for select-and-scatter: select and
+// scatter. The operands of an elementwise operation all have the result's dimensions.
+struct tenon_node {
+    tenon_op op;
+    int32_t operand_count, result_count, body_count;
+    const tenon_value *const *operands;
+    const tenon_value *const *results;
+    const tenon_graph *const *bodies;
+    const tenon_origin *origin;
+    union {
+        const void *attributes;
+        const void *literal; // a constant's elements
+        const tenon_compare *compare;
+        const tenon_precision *precision;
+        const tenon_along *along;
+        const tenon_slice *slice;
+        const tenon_padding *padding;
+        const tenon_indexing *indexing;
+        const tenon_window *window;
+        const tenon_top_k *top_k;
+        const tenon_dot *dot;
+        const tenon_convolution *convolution;
+        const tenon_repeat *repeat;
+        const tenon_loop *loop;
+    };
+};
+
+// Nodes are in dependency order. A body uses nothing of the graph around it.
+struct tenon_graph {
+    const char *name;
+    int32_t parameter_count, node_count, result_count, value_count;
+    const tenon_value *const *parameters;
+    const tenon_node *const *nodes;
+    const tenon_value *const *results;
+};
+
+// The operation, if all that a body does is apply one to its two parameters, and their order does
+// not matter to it. Otherwise TENON_NO_OP.
+static inline tenon_op tenon_simple_combiner(const tenon_graph *body) {
+    if (body->parameter_count != 2 || body->node_count != 1 || body->result_count != 1)
+        return TENON_NO_OP;
+    const tenon_node *node = body->nodes[0];
+    tenon_op op = node->op;
+    bool commutes = op == TENON_OP_ADD || op == TENON_OP_MULTIPLY || op == TENON_OP_MAXIMUM ||
+                    op == TENON_OP_MINIMUM || op == TENON_OP_AND || op == TENON_OP_OR ||
+                    op == TENON_OP_XOR;
+    bool whole = commutes && body->results[0]->node && node->operands[0] != node->operands[1];
+    return whole ? op : TENON_NO_OP;
+}
+
+// ---- Loops -------------------------------------------------------------------------------------
+//
+// For a device that asks, the core fuses operations into loops. A loop visits every point of a box,
+// loads elements, computes on them as scalars, and stores. Slices, transposes, broadcasts, windows,
+// gathers, pads and concatenations have all become the addresses of those loads and stores.
+
+#define TENON_MAX_LOOP_RANK 64
+#define TENON_MAX_TILE_RANK 4
+#define TENON_POSITION (-1)
+
+typedef struct tenon_lookup tenon_lookup;
+
+// At a point p, the element at offset + sum(p[axis] * strides[axis]) + sum(lookups), counted in
+// elements of `type`. It is always within the slot. A load from TENON_POSITION touches no memory
+// and gives that number itself, as s32 or s64.
+typedef struct tenon_view {
+    int32_t slot;
+    tenon_type type;
+    int64_t offset;
+    const int64_t *strides;
+    int32_t lookup_count;
+    const tenon_lookup *const *lookups;
+} tenon_view;
+
+// An index that is read from memory, clamped to [0, limit] and multiplied by `scale`.
+struct tenon_lookup {
+    const tenon_view *index; // of any integer type; it has no lookups of its own
+    int64_t limit, scale;
+    bool drops; // a scatter's store only: an index out of range skips the point
+};
+
+// The last inner_rank axes of a loop are inner ones. Points that differ along any other axis never
+// store to the same element, and may run in any order. A slot that a loop both loads and stores is
+// loaded and stored through equal views. The stores of one loop differ only in slot and type.
+typedef enum tenon_loop_kind {
+    // store = body(loads). No inner axes.
+    TENON_LOOP_MAP = 0,
+    // store = the initial values, combined with body(loads) along the inner axes in row-major
+    // order. Any order will do for a simple combiner, and any bracketing unless `in_sequence`.
+    TENON_LOOP_REDUCE = 1,
+    // A sum, from zero, of the products of two loads with no lookups that vary: a dot or a
+    // convolution. It can be run as any other reduction. A square has one load.
+    TENON_LOOP_CONTRACT = 2,
+    // A reduction along at most one inner axis that stores what it has after every point.
+    TENON_LOOP_PREFIX = 3,
+    // store = combiner(what is there, body(loads)), along the inner axes in any order.
+    TENON_LOOP_SCATTER = 4,
+} tenon_loop_kind;
+
+struct tenon_loop {
+    tenon_loop_kind kind;
+    int32_t rank, inner_rank;
+    const int64_t *extents; // all above 1
+    int32_t load_count, store_count;
+    const tenon_view *const *loads;
+    const tenon_view *const *stores;
+    const tenon_view *const *initial; // one scalar for each store; NULL for map and scatter
+    const tenon_graph *body;     // constants and elementwise scalars: loads in, one result a store
+    const tenon_graph *combiner; // likewise: the values so far, then the new ones. NULL for map
+    bool in_sequence;
+    bool updates;                           // the stores change arrays that already hold values
+    int32_t tile_axes[TENON_MAX_TILE_RANK]; // which of its axes each axis of the region's tiles is
+};
+
+// ---- Regions -----------------------------------------------------------------------------------
+
+// Memory that a region uses. The caller of `launch` gives an address for each, unless it is local.
+typedef struct tenon_slot {
+    size_t bytes;
+    bool written;
+    bool local;          // it lives for one tile only, and views count from the tile's corner
+    size_t local_offset; // within the tile's local_bytes, a multiple of the device's alignment
+} tenon_slot;
+
+// What one kernel does: either a graph or loops.
+//
+// A graph holds one operation or, for a device that takes them, a whole program. Its slots are its
+// parameters and then its results, all whole arrays. The results of a lone scatter, sort or
+// dynamic-update-slice are at the addresses of the operands that they replace. The result of a lone
+// elementwise operation may be at the address of an operand. Nothing else overlaps.
+//
+// Loops run one after another. With tiles, they all run over one tile, and then all over the next;
+// tiles are independent of each other. At most one axis has a last tile that is short.
+typedef struct tenon_region {
+    const tenon_graph *graph;
+    int32_t loop_count;
+    const tenon_loop *const *loops;
+    int32_t slot_count;
+    const tenon_slot *const *slots;
+    int32_t tile_rank;
+    int64_t tile_sizes[TENON_MAX_TILE_RANK];
+    size_t local_bytes;
+    const tenon_options *options;
+} tenon_region;
+
+typedef enum tenon_support {
+    TENON_DECLINED = 0, // the core expands it, splits it, or runs it on the fallback device
+    TENON_ACCEPTED = 1,
+    TENON_AS_LOOPS = 2, // for a graph of one operation: fuse it, and hand over the loops
+} tenon_support;
+
+// ---- The plugin --------------------------------------------------------------------------------
+
+// Each plugin defines these for itself.
+typedef struct tenon_backend tenon_backend; // an open device
+typedef struct tenon_kernel tenon_kernel;
+typedef struct tenon_stream tenon_stream;
+typedef struct tenon_fence tenon_fence; // a point in a stream; the device's side of an event
+
+// The core never looks into `memory`, and offsets are multiples of the device's alignment.
+typedef struct tenon_address {
+    uint64_t memory;
+    uint64_t offset;
+} tenon_address;
+
+// Filled in by open_device. Everything starts as zero, but for `size`.
+typedef struct tenon_device_info {
+    size_t size;
+    char description[128];
+    size_t alignment;    // a power of two; 0 means TENON_ARENA_ALIGNMENT
+    size_t memory_bytes; // the most that could ever be allocated, or 0 if unknown
+    bool takes_programs; // offer the whole program, before expansion, as one region
+
+    // What the core's fusion needs to know, from a device that answers TENON_AS_LOOPS.
+    int32_t workers;         // tiles that run at once
+    bool uses_host_threads;  // so a thread count in the options stands for `workers`
+    int32_t max_loads;       // in one loop; 0 for the default
+    int32_t max_operations;  // in one loop's body; 0 for the default
+    size_t cache_bytes;      // what a tile should touch
+    size_t max_local_bytes;  // what a tile's local slots may take; 0 for one loop to a region
+    int64_t min_shared_work; // operations below which a loop is not worth sharing among workers
+} tenon_device_info;
+
+// Filled in by compile. The core places both kinds of memory, and gives them to each launch.
+typedef struct tenon_kernel_info {
+    size_t size;
+    tenon_kernel *kernel;
+    size_t temp_bytes;    // grows with the arrays
+    size_t scratch_bytes; // bounded
+} tenon_kernel_info;
+
+typedef struct tenon_launch {
+    const tenon_address *slots;
+    tenon_address temp, scratch;
+} tenon_launch;
+
+// Work is ordered by its stream. That is NULL for a plugin without streams, whose every function
+// has finished when it returns. `error` is never NULL; a function that fails fills it in.
+typedef struct tenon_plugin {
+    size_t size;
+    uint32_t abi_version; // the newest that both sides know
+
+    // Required.
+    tenon_status (*count_devices)(int32_t *out_count, tenon_error *error);
+    tenon_status (*open_device)(int32_t index, tenon_backend **out_backend, tenon_device_info *info,
+                                tenon_error *error);
+    void (*close_device)(tenon_backend *backend);
+    // Never asked for 0 bytes. Memory is released only when no work uses it.
+    tenon_status (*allocate)(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
+                             tenon_error *error);
+    void (*release)(tenon_backend *backend, uint64_t memory);
+    // The host's side is dense, never empty, and finished with when these return.
+    tenon_status (*upload)(tenon_backend *backend, tenon_stream *stream, tenon_address to,
+                           const void *from, tenon_shape shape, tenon_error *error);
+    tenon_status (*download)(tenon_backend *backend, tenon_stream *stream, void *to,
+                             tenon_address from, tenon_shape shape, tenon_error *error);
+    tenon_status (*copy)(tenon_backend *backend, tenon_stream *stream, tenon_address to,
+                         tenon_address from, tenon_shape shape, tenon_error *error);
+    // The region has no slots yet, and is valid during the call only.
+    tenon_support (*supports)(tenon_backend *backend, const tenon_region *region);
+    // The region outlives the kernel.
+    tenon_status (*compile)(tenon_backend *backend, const tenon_region *region,
+                            tenon_kernel_info *info, tenon_error *error);
+    void (*release_kernel)(tenon_backend *backend, tenon_kernel *kernel);
+    // `launch` and its slots are valid during the call only.
+    tenon_status (*launch)(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
+                           const tenon_launch *launch, tenon_error *error);
+
+    // Optional: the room that an array takes, on a device that pads or tiles. Such a device cannot
+    // ask for loops, whose views count dense elements.
+    size_t (*array_bytes)(tenon_backend *backend, tenon_shape shape);
+
+    // Optional: host memory as device memory, with no copy. `forget` may be NULL.
+    tenon_status (*import)(tenon_backend *backend, void *data, size_t bytes, uint64_t *out_memory,
+                           tenon_error *error);
+    void (*forget)(tenon_backend *backend, uint64_t memory);
+
+    // Optional, all or none. A stream may still be at work when it is given back. A fence is
+    // recorded many times over, and waiting for it means the record that came last.
+    tenon_status (*borrow_stream)(tenon_backend *backend, tenon_stream **out_stream,
+                                  tenon_error *error);
+    void (*return_stream)(tenon_backend *backend, tenon_stream *stream);
+    tenon_status (*create_fence)(tenon_backend *backend, tenon_fence **out_fence,
+                                 tenon_error *error);
+    void (*release_fence)(tenon_backend *backend, tenon_fence *fence);
+    tenon_status (*record)(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence,
+                           tenon_error *error);
+    // Holds back the stream's later work or, if `stream` is NULL, the calling thread.
+    tenon_status (*wait)(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence,
+                         tenon_error *error);
+} tenon_plugin;
+
+// What the core lends a plugin. It lasts as long as the plugin is loaded.
+typedef struct tenon_host {
+    size_t size;
+    uint32_t abi_version; // the newest that the core knows
+    double (*element_get)(tenon_type type, const void *element);
+    void (*element_set)(tenon_type type, void *element, double value);
+} tenon_host;
+
+// The one symbol that a plugin exports. It returns NULL if the core is too old for it.
+TENON_API const tenon_plugin *tenon_plugin_entry(const tenon_host *host);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

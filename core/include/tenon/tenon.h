@@ -1,0 +1,325 @@
+// Tenon for embedders: read a tensor program, compile it for a device, run it.
+//
+// Errors. A function that can fail returns a status, and describes a failure in `error` unless
+// that is NULL. The library never exits, aborts or prints.
+//
+// Ownership. What a function hands back through a non-const `out_` pointer is the caller's, to be
+// given to the matching `_release`, which accepts NULL. Objects keep alive what they need, so they
+// may be released in any order. Devices, strings and const structs are borrowed, and last as long
+// as the object that they came from.
+//
+// Threads. Every function may be called from any thread. Programs and executables are immutable,
+// and any number of threads may compile or run one at once. Several threads may read one buffer
+// or pass it as an input; one that writes, donates or releases it must have it to itself.
+//
+// Growth. A struct with a `size` member only ever grows at its end. Set `size` to its sizeof.
+
+#ifndef TENON_TENON_H
+#define TENON_TENON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TENON_API __attribute__((visibility("default")))
+
+#define TENON_VERSION "0.1.0"
+
+// The version of the library that is loaded, which may be newer than TENON_VERSION.
+TENON_API const char *tenon_version(void);
+
+// ---- Errors ------------------------------------------------------------------------------------
+
+typedef enum tenon_status {
+    TENON_OK = 0,
+    TENON_INVALID = 1,       // a malformed program, or a wrong argument
+    TENON_UNSUPPORTED = 2,   // well formed, but beyond Tenon or this device
+    TENON_NOT_FOUND = 3,     // no such file or device
+    TENON_OUT_OF_MEMORY = 4, // on the host or on the device
+    TENON_DEVICE_FAILED = 5, // a device could not be opened, or failed at its work
+    TENON_INTERNAL = 6,      // a bug in Tenon
+} tenon_status;
+
+typedef struct tenon_error {
+    tenon_status status;
+    char message[1020];
+} tenon_error;
+
+// ---- Shapes ------------------------------------------------------------------------------------
+
+typedef enum tenon_type_kind {
+    TENON_KIND_PREDICATE = 1,
+    TENON_KIND_SIGNED = 2,
+    TENON_KIND_UNSIGNED = 4,
+    TENON_KIND_FLOAT = 8,
+} tenon_type_kind;
+
+// One row for each element type: name, code, spelling, kind, bytes, bits of exponent.
+#define TENON_TYPES(X)                  \
+    X(PRED, 1, "pred", PREDICATE, 1, 0) \
+    X(S8, 2, "s8", SIGNED, 1, 0)        \
+    X(S16, 3, "s16", SIGNED, 2, 0)      \
+    X(S32, 4, "s32", SIGNED, 4, 0)      \
+    X(S64, 5, "s64", SIGNED, 8, 0)      \
+    X(U8, 6, "u8", UNSIGNED, 1, 0)      \
+    X(U16, 7, "u16", UNSIGNED, 2, 0)    \
+    X(U32, 8, "u32", UNSIGNED, 4, 0)    \
+    X(U64, 9, "u64", UNSIGNED, 8, 0)    \
+    X(F16, 10, "f16", FLOAT, 2, 5)      \
+    X(BF16, 11, "bf16", FLOAT, 2, 8)    \
+    X(F32, 12, "f32", FLOAT, 4, 8)      \
+    X(F64, 13, "f64", FLOAT, 8, 11)
+
+typedef enum tenon_type {
+    TENON_NO_TYPE = 0,
+#define TENON_ROW(name, code, ...) TENON_##name = (code),
+    TENON_TYPES(TENON_ROW)
+#undef TENON_ROW
+} tenon_type;
+
+typedef struct tenon_type_info {
+    const char *name; // NULL if the code is no type
+    tenon_type_kind kind;
+    int32_t bytes;
+    int32_t exponent_bits;
+} tenon_type_info;
+
+static inline const tenon_type_info *tenon_type_describe(tenon_type type) {
+    static const tenon_type_info table[] = {{NULL, TENON_KIND_PREDICATE, 0, 0},
+#define TENON_ROW(name, code, text, kind, bytes, exponent) \
+    {text, TENON_KIND_##kind, bytes, exponent},
+                                            TENON_TYPES(TENON_ROW)
+#undef TENON_ROW
+    };
+    return &table[(size_t)type < sizeof table / sizeof *table ? type : TENON_NO_TYPE];
+}
+
+#define TENON_MAX_RANK 32
+
+// Arrays are dense and row-major. A pred is one byte, 0 or 1.
+typedef struct tenon_shape {
+    tenon_type type;
+    int32_t rank;
+    const int64_t *dims;
+} tenon_shape;
+
+static inline int64_t tenon_shape_elements(tenon_shape shape) {
+    int64_t count = 1;
+    for (int32_t i = 0; i < shape.rank; i++)
+        count *= shape.dims[i];
+    return count;
+}
+
+static inline size_t tenon_shape_bytes(tenon_shape shape) {
+    return (size_t)tenon_shape_elements(shape) * (size_t)tenon_type_describe(shape.type)->bytes;
+}
+
+// A shape or an element in HLO's spelling: "f32[2,3]", "0.1", "true".
+typedef struct tenon_label {
+    char text[256];
+} tenon_label;
+
+TENON_API tenon_label tenon_shape_label(tenon_shape shape);
+TENON_API tenon_label tenon_element_label(tenon_type type, const void *element);
+
+// One element as a double, and back. Floats round to nearest even; integers saturate.
+TENON_API double tenon_element_get(tenon_type type, const void *element);
+TENON_API void tenon_element_set(tenon_type type, void *element, double value);
+
+// ---- Plugins and devices -----------------------------------------------------------------------
+
+typedef struct tenon_runtime tenon_runtime;
+typedef struct tenon_device tenon_device;
+
+// Reads the manifests in the folders of `plugin_path` (separated by colons; may be NULL), then in
+// those of TENON_PLUGIN_PATH, then in the plugins.d that belongs to the library. A plugin is loaded
+// when it is first needed, and a broken one is no error here.
+TENON_API tenon_status tenon_runtime_create(const char *plugin_path, tenon_runtime **out_runtime,
+                                            tenon_error *error);
+TENON_API void tenon_runtime_release(tenon_runtime *runtime);
+
+typedef struct tenon_plugin_report {
+    const char *name;
+    const char *manifest; // its path
+    const char *library;  // its path, or NULL if the manifest gave none
+    const char *problem;  // why it cannot be used, or NULL
+    int32_t device_count;
+} tenon_plugin_report;
+
+// Loads and describes the plugin of one manifest, the most preferred first. NULL past the last.
+TENON_API const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime, int32_t index);
+
+// Opens "NAME" or "NAME:INDEX". NULL means the device that TENON_DEVICE names or, without that,
+// the most preferred one that opens. A device asked for by name never becomes another.
+TENON_API tenon_status tenon_device_open(tenon_runtime *runtime, const char *name,
+                                         tenon_device **out_device, tenon_error *error);
+TENON_API const char *tenon_device_name(const tenon_device *device);
+TENON_API const char *tenon_device_description(const tenon_device *device);
+
+// ---- Programs ----------------------------------------------------------------------------------
+
+typedef struct tenon_program tenon_program;
+
+// Reads and verifies a program. The bytes are not kept. `name` stands for it in messages.
+TENON_API tenon_status tenon_program_read(const void *bytes, size_t size, const char *name,
+                                          tenon_program **out_program, tenon_error *error);
+TENON_API tenon_status tenon_program_load(const char *path, tenon_program **out_program,
+                                          tenon_error *error);
+TENON_API void tenon_program_release(tenon_program *program);
+
+typedef enum tenon_donation {
+    TENON_KEPT = 0,       // never written
+    TENON_MAY_ALIAS = 1,  // if donated, its memory becomes a result's
+    TENON_MUST_ALIAS = 2, // likewise, and it must be donated
+    TENON_DONOR = 3,      // if donated, its memory may become the result that Tenon chooses
+} tenon_donation;
+
+// A parameter or a result. Tuples are flattened, depth first.
+typedef struct tenon_port {
+    const char *name;
+    tenon_shape shape;
+    tenon_donation donation;
+    int32_t alias; // the result or parameter that shares its memory, or -1
+} tenon_port;
+
+TENON_API const char *tenon_program_name(const tenon_program *program);
+TENON_API int32_t tenon_program_parameter_count(const tenon_program *program);
+TENON_API int32_t tenon_program_result_count(const tenon_program *program);
+// NULL if the index is out of range.
+TENON_API const tenon_port *tenon_program_parameter(const tenon_program *program, int32_t index);
+TENON_API const tenon_port *tenon_program_result(const tenon_program *program, int32_t index);
+
+// Receives text that is valid during the call only.
+typedef void tenon_text_sink(void *context, const char *title, const char *text);
+
+// Gives `sink` the program as HLO text, which reads back as the same program.
+TENON_API tenon_status tenon_program_print(const tenon_program *program, tenon_text_sink *sink,
+                                           void *context, tenon_error *error);
+
+// ---- Compiling ---------------------------------------------------------------------------------
+
+typedef struct tenon_executable tenon_executable;
+
+typedef struct tenon_options {
+    size_t size;
+    int32_t threads;        // TENON_THREADS; 0 for as many as the process may use
+    int32_t autotune_level; // TENON_AUTOTUNE_LEVEL, 0 to 4; -1 for the device's default
+    int64_t redzone_bytes;  // TENON_REDZONE_BYTES; -1 for the device's default
+    bool exact;             // TENON_EXACT: no FMA, no excess precision, no flushed subnormals
+    bool reference;         // TENON_REFERENCE: run the program as read, sharing no buffers
+    bool no_fallback;       // TENON_NO_FALLBACK: fail if the device declines an operation
+    tenon_text_sink *dump;  // if set, receives the program after each pass
+    void *dump_context;
+} tenon_options;
+
+// Fills in the defaults, and then what the variables above say. `size` is sizeof *options.
+TENON_API tenon_status tenon_options_initialize(tenon_options *options, size_t size,
+                                                tenon_error *error);
+
+// Opens the device that reference mode is meant for: the plain interpreter.
+TENON_API tenon_status tenon_device_open_reference(tenon_runtime *runtime,
+                                                   tenon_device **out_device, tenon_error *error);
+
+// NULL options are those of tenon_options_initialize.
+TENON_API tenon_status tenon_compile(tenon_device *device, tenon_program *program,
+                                     const tenon_options *options,
+                                     tenon_executable **out_executable, tenon_error *error);
+TENON_API void tenon_executable_release(tenon_executable *executable);
+
+// Something that a run does beyond the program's own arithmetic: a copy, or a fallback.
+typedef struct tenon_remark {
+    tenon_shape shape;
+    const char *cause;  // in plain words
+    const char *name;   // of the instruction concerned
+    int32_t line;       // in the program's text, or 0
+    const char *source; // "file:line" in the user's own code, or NULL
+} tenon_remark;
+
+typedef struct tenon_plan {
+    size_t temp_bytes;        // all intermediate values
+    size_t lower_bound_bytes; // the most of them that are live at once
+    size_t scratch_bytes;     // workspaces and per-thread tiles of bounded size
+    size_t arena_bytes;       // both together: what one run needs beside inputs and results
+    size_t constant_bytes;
+    int32_t kernel_count;
+    int32_t copy_count;
+    const tenon_remark *const *copies;
+    int32_t fallback_count; // operations that run on another device
+    const tenon_remark *const *fallbacks;
+} tenon_plan;
+
+TENON_API const tenon_plan *tenon_executable_plan(const tenon_executable *executable);
+
+// ---- Buffers -----------------------------------------------------------------------------------
+
+typedef struct tenon_buffer tenon_buffer;
+
+// An array on a device, filled from `data` unless that is NULL.
+TENON_API tenon_status tenon_buffer_create(tenon_device *device, tenon_shape shape,
+                                           const void *data, tenon_buffer **out_buffer,
+                                           tenon_error *error);
+
+// An array in the caller's own memory, with no copy. The memory must be aligned for its elements
+// and outlive the buffer, and any result that it is donated to. TENON_UNSUPPORTED on a device
+// that cannot use host memory.
+TENON_API tenon_status tenon_buffer_wrap(tenon_device *device, tenon_shape shape, void *data,
+                                         tenon_buffer **out_buffer, tenon_error *error);
+
+// Waits for the runs that still use the buffer.
+TENON_API void tenon_buffer_release(tenon_buffer *buffer);
+TENON_API tenon_shape tenon_buffer_shape(const tenon_buffer *buffer);
+
+// Both copy the whole array, whose size `bytes` must be, after the runs that are in the way.
+TENON_API tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes,
+                                         tenon_error *error);
+TENON_API tenon_status tenon_buffer_write(tenon_buffer *buffer, const void *data, size_t bytes,
+                                          tenon_error *error);
+
+// ---- Running -----------------------------------------------------------------------------------
+
+typedef struct tenon_call {
+    size_t size;
+    int32_t input_count;
+    tenon_buffer *const *inputs;
+
+    // Where an entry is NULL, a successful run leaves a new buffer, which is the caller's.
+    // Otherwise it writes to the buffer given. That may be the input that the result aliases,
+    // which is then updated in place; it may overlap no other input or result.
+    int32_t result_count;
+    tenon_buffer **results;
+
+    // NULL, or a flag for each input. An input that is donated, and whose memory a new result
+    // takes over, can only be released afterwards, even if the run then fails. Any other input is
+    // left as it was.
+    const bool *donate;
+
+    // NULL, or a buffer of at least the plan's arena_bytes, aligned to TENON_ARENA_ALIGNMENT, to
+    // use in place of a pooled one. With all results given, a warm run on the cpu allocates
+    // nothing.
+    tenon_buffer *arena;
+} tenon_call;
+
+#define TENON_ARENA_ALIGNMENT 64
+
+// Runs the executable to its end.
+TENON_API tenon_status tenon_run(tenon_executable *executable, const tenon_call *call,
+                                 tenon_error *error);
+
+typedef struct tenon_event tenon_event;
+
+// Like tenon_run, but may return while the device is still at work. The results can be read or
+// passed to other runs at once. On a device with no streams the event is NULL, which has happened.
+TENON_API tenon_status tenon_start(tenon_executable *executable, const tenon_call *call,
+                                   tenon_event **out_event, tenon_error *error);
+TENON_API tenon_status tenon_event_wait(tenon_event *event, tenon_error *error);
+TENON_API void tenon_event_release(tenon_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,132 @@
+// The members of each operation's attribute struct, as data.
+
+#include "ir/attributes.h"
+
+const char *const direction_names[6] = {
+    [TENON_EQ] = "EQ", [TENON_NE] = "NE", [TENON_LT] = "LT",
+    [TENON_LE] = "LE", [TENON_GT] = "GT", [TENON_GE] = "GE",
+};
+
+#define FIELD(kind, member, name) \
+    { FIELD_##kind, offsetof(AnyAttributes, member), name }
+#define END \
+    { FIELD_END, 0, NULL }
+#define WINDOW_FIELDS                                                                         \
+    FIELD(LIST, window.sizes, NULL), FIELD(LIST, window.strides, NULL),                       \
+        FIELD(LIST, window.low, NULL), FIELD(LIST, window.high, NULL),                        \
+        FIELD(LIST, window.base_dilations, NULL), FIELD(LIST, window.window_dilations, NULL), \
+        FIELD(LIST, window.reversed, NULL)
+
+static const Field none[] = {END};
+static const Field window[] = {WINDOW_FIELDS, END};
+static const Field iota[] = {FIELD(LIST_OF_ONE, along.dimensions, "iota_dimension"), END};
+static const Field along[] = {FIELD(LIST, along.dimensions, "dimensions"), END};
+
+static const Field prefix[] = {
+    FIELD(LIST, along.dimensions, "dimensions"),
+    FIELD(FLAG, along.backward, "backward"),
+    END,
+};
+
+static const Field compare[] = {
+    FIELD(INTEGER, compare.direction, NULL),
+    FIELD(FLAG, compare.total_order, NULL),
+    END,
+};
+
+static const Field precision[] = {
+    FIELD(INTEGER, precision.exponent_bits, "exponent_bits"),
+    FIELD(INTEGER, precision.mantissa_bits, "mantissa_bits"),
+    END,
+};
+
+static const Field slice[] = {
+    FIELD(LIST, slice.starts, NULL),
+    FIELD(LIST, slice.strides, NULL),
+    END,
+};
+
+static const Field padding[] = {
+    FIELD(LIST, padding.low, NULL),
+    FIELD(LIST, padding.high, NULL),
+    FIELD(LIST, padding.interior, NULL),
+    END,
+};
+
+static const Field gather[] = {
+    FIELD(LIST, indexing.window_dims, "offset_dims"),
+    FIELD(LIST, indexing.collapsed_dims, "collapsed_slice_dims"),
+    FIELD(LIST, indexing.indexed_dims, "start_index_map"),
+    FIELD(LIST, indexing.operand_batch, "operand_batching_dims"),
+    FIELD(LIST, indexing.index_batch, "start_indices_batching_dims"),
+    FIELD(INTEGER, indexing.index_vector_dim, "index_vector_dim"),
+    FIELD(LIST, indexing.slice_sizes, "slice_sizes"),
+    END,
+};
+
+static const Field scatter[] = {
+    FIELD(LIST, indexing.window_dims, "update_window_dims"),
+    FIELD(LIST, indexing.collapsed_dims, "inserted_window_dims"),
+    FIELD(LIST, indexing.indexed_dims, "scatter_dims_to_operand_dims"),
+    FIELD(LIST, indexing.operand_batch, "input_batching_dims"),
+    FIELD(LIST, indexing.index_batch, "scatter_indices_batching_dims"),
+    FIELD(INTEGER, indexing.index_vector_dim, "index_vector_dim"),
+    FIELD(FLAG, indexing.unique, "unique_indices"),
+    END,
+};
+
+static const Field top_k[] = {
+    FIELD(INTEGER, top_k.k, "k"),
+    FIELD(FLAG, top_k.largest, "largest"),
+    END,
+};
+
+static const Field dot[] = {
+    FIELD(LIST, dot.lhs_batch, "lhs_batch_dims"),
+    FIELD(LIST, dot.lhs_contracting, "lhs_contracting_dims"),
+    FIELD(LIST, dot.rhs_batch, "rhs_batch_dims"),
+    FIELD(LIST, dot.rhs_contracting, "rhs_contracting_dims"),
+    END,
+};
+
+static const Field convolution[] = {
+    WINDOW_FIELDS,
+    FIELD(LIST, convolution.input_dims, NULL),
+    FIELD(LIST, convolution.kernel_dims, NULL),
+    FIELD(LIST, convolution.output_dims, NULL),
+    FIELD(INTEGER, convolution.feature_groups, "feature_group_count"),
+    FIELD(INTEGER, convolution.batch_groups, "batch_group_count"),
+    END,
+};
+
+const Field *op_fields(tenon_op op) {
+    static const Field *const table[] = {
+        [TENON_OP_REDUCE_PRECISION] = precision,
+        [TENON_OP_COMPARE] = compare,
+        [TENON_OP_IOTA] = iota,
+        [TENON_OP_BROADCAST] = along,
+        [TENON_OP_TRANSPOSE] = along,
+        [TENON_OP_REVERSE] = along,
+        [TENON_OP_SLICE] = slice,
+        [TENON_OP_GATHER] = gather,
+        [TENON_OP_CONCATENATE] = along,
+        [TENON_OP_PAD] = padding,
+        [TENON_OP_SCATTER] = scatter,
+        [TENON_OP_MAP] = along,
+        [TENON_OP_REDUCE] = along,
+        [TENON_OP_REDUCE_WINDOW] = window,
+        [TENON_OP_REDUCE_PREFIX] = prefix,
+        [TENON_OP_SELECT_AND_SCATTER] = window,
+        [TENON_OP_SORT] = along,
+        [TENON_OP_TOP_K] = top_k,
+        [TENON_OP_DOT] = dot,
+        [TENON_OP_CONVOLUTION] = convolution,
+    };
+    return (int)op < COUNT_OF(table) && table[op] ? table[op] : none;
+}
+
+Ints field_values(const Field *field, const void *attributes) {
+    const void *member = (const char *)attributes + field->offset;
+    bool is_list = field->kind == FIELD_LIST || field->kind == FIELD_LIST_OF_ONE;
+    return is_list ? *(const Ints *)member : (Ints){1, member};
+}

@@ -1,0 +1,45 @@
+// The members of each operation's attribute struct, as data. Reading, printing, hashing and
+// comparing attributes all walk these lists.
+
+#ifndef TENON_IR_ATTRIBUTES_H
+#define TENON_IR_ATTRIBUTES_H
+
+#include "ir/ir.h"
+
+typedef enum FieldKind {
+    FIELD_END,
+    FIELD_INTEGER,
+    FIELD_FLAG,
+    FIELD_LIST,
+    FIELD_LIST_OF_ONE, // spelled as an integer
+} FieldKind;
+
+typedef struct Field {
+    FieldKind kind;
+    size_t offset;
+    const char *name; // in HLO text; NULL if it has a syntax of its own
+} Field;
+
+// Room for the attributes of any operation.
+typedef union AnyAttributes {
+    tenon_compare compare;
+    tenon_precision precision;
+    tenon_along along;
+    tenon_slice slice;
+    tenon_padding padding;
+    tenon_indexing indexing;
+    tenon_window window; // where a convolution's is too
+    tenon_top_k top_k;
+    tenon_dot dot;
+    tenon_convolution convolution;
+} AnyAttributes;
+
+// Ends with FIELD_END.
+const Field *op_fields(tenon_op op);
+
+// The field as a list, of one entry if it is an integer or a flag.
+Ints field_values(const Field *field, const void *attributes);
+
+extern const char *const direction_names[6];
+
+#endif

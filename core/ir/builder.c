@@ -1,0 +1,200 @@
+// Building graphs.
+
+#include "ir/builder.h"
+
+Builder builder_start(Arena *arena, const char *name) {
+    static const tenon_origin nowhere = {.name = ""};
+    return (Builder){.arena = arena, .name = name, .origin = &nowhere};
+}
+
+static Value *new_value(Builder *builder, Shape shape, Node *node, int position) {
+    return KEEP(builder->arena, tenon_value, shape, node, position, builder->value_count++);
+}
+
+Value *build_parameter(Builder *builder, Shape shape) {
+    Value *parameter = new_value(builder, shape, NULL, builder->parameters.count);
+    PUSH(builder->arena, builder->parameters, parameter);
+    return parameter;
+}
+
+Node *build_node(Builder *builder, const tenon_node *draft, const Shape *shapes) {
+    Arena *arena = builder->arena;
+    tenon_node *node = COPY_ARRAY(arena, tenon_node, draft, 1);
+    Value **results = NEW_ARRAY(arena, Value *, draft->result_count);
+    for (int i = 0; i < draft->result_count; i++)
+        results[i] = new_value(builder, shapes ? shapes[i] : draft->results[i]->shape, node, i);
+    node->results = results;
+    node->operands = COPY_ARRAY(arena, Value *, draft->operands, draft->operand_count);
+    node->origin = builder->origin;
+    PUSH(arena, builder->nodes, node);
+    return node;
+}
+
+static bool any_needed(Node *node, const bool *needed) {
+    for (int i = 0; i < node->result_count; i++)
+        if (needed[node->results[i]->id])
+            return true;
+    return false;
+}
+
+Graph *builder_finish(Builder *builder, Value *const *results, int count) {
+    Arena *arena = builder->arena;
+    bool *needed = NEW_ARRAY(arena, bool, builder->value_count);
+    for (int i = 0; i < count; i++)
+        needed[results[i]->id] = true;
+    // Needed nodes gather at the end of the list.
+    int first = builder->nodes.count;
+    for (int i = builder->nodes.count - 1; i >= 0; i--) {
+        Node *node = builder->nodes.at[i];
+        if (!any_needed(node, needed))
+            continue;
+        for (int k = 0; k < node->operand_count; k++)
+            needed[node->operands[k]->id] = true;
+        builder->nodes.at[--first] = node;
+    }
+    return KEEP(arena, tenon_graph, .name = builder->name,
+                .parameter_count = builder->parameters.count,
+                .node_count = builder->nodes.count - first, .result_count = count,
+                .value_count = builder->value_count, .parameters = builder->parameters.at,
+                .nodes = builder->nodes.at ? builder->nodes.at + first : NULL,
+                .results = COPY_ARRAY(arena, Value *, results, count));
+}
+
+Value *build_op(Builder *builder, tenon_op op, Shape shape, const void *attributes, int count,
+                Value *const *operands) {
+    tenon_node draft = {.op = op,
+                        .operand_count = count,
+                        .result_count = 1,
+                        .operands = operands,
+                        .attributes = attributes};
+    if (builder->intercept)
+        return builder->intercept(builder, &draft, shape);
+    return build_node(builder, &draft, &shape)->results[0];
+}
+
+const tenon_along *along_dims(Arena *arena, Ints dims) {
+    return KEEP(arena, tenon_along, .dimensions = dims);
+}
+
+Value *build_constant(Builder *builder, Shape shape, const void *literal) {
+    return build_op(builder, TENON_OP_CONSTANT, shape, literal, 0, NULL);
+}
+
+Value *build_scalar(Builder *builder, tenon_type type, double value) {
+    uint64_t *literal = NEW(builder->arena, uint64_t);
+    tenon_element_set(type, literal, value);
+    return build_constant(builder, scalar_shape(type), literal);
+}
+
+Value *build_iota(Builder *builder, Shape shape, int dim) {
+    const tenon_along *along = along_dims(builder->arena, INTS(builder->arena, dim));
+    return build_op(builder, TENON_OP_IOTA, shape, along, 0, NULL);
+}
+
+static bool is_in_order(Ints dims) {
+    for (int i = 0; i < dims.count; i++)
+        if (dims.at[i] != i)
+            return false;
+    return true;
+}
+
+Value *build_broadcast(Builder *builder, Value *operand, Ints dims, Ints mapping) {
+    if (ints_equal(dims, shape_dims(operand->shape)) && is_in_order(mapping))
+        return operand;
+    return build_op(builder, TENON_OP_BROADCAST, shape_of(operand->shape.type, dims),
+                    along_dims(builder->arena, mapping), 1, &operand);
+}
+
+Value *build_splat(Builder *builder, Value *scalar, Ints dims) {
+    return build_broadcast(builder, scalar, dims, (Ints){0});
+}
+
+Value *build_reshape(Builder *builder, Value *operand, Ints dims) {
+    if (ints_equal(dims, shape_dims(operand->shape)))
+        return operand;
+    return build_op(builder, TENON_OP_RESHAPE, shape_of(operand->shape.type, dims), NULL, 1,
+                    &operand);
+}
+
+Value *build_transpose(Builder *builder, Value *operand, Ints order) {
+    if (is_in_order(order))
+        return operand;
+    int64_t *dims = NEW_ARRAY(builder->arena, int64_t, order.count);
+    for (int i = 0; i < order.count; i++)
+        dims[i] = operand->shape.dims[order.at[i]];
+    return build_op(builder, TENON_OP_TRANSPOSE, (Shape){operand->shape.type, order.count, dims},
+                    along_dims(builder->arena, order), 1, &operand);
+}
+
+Value *build_convert(Builder *builder, Value *operand, tenon_type type) {
+    if (operand->shape.type == type)
+        return operand;
+    return build_op(builder, TENON_OP_CONVERT, shape_with_type(operand->shape, type), NULL, 1,
+                    &operand);
+}
+
+Value *build_binary(Builder *builder, tenon_op op, Value *left, Value *right) {
+    return build_op(builder, op, left->shape, NULL, 2, (Value *[]){left, right});
+}
+
+Value *build_compare(Builder *builder, tenon_direction direction, Value *left, Value *right) {
+    return build_op(builder, TENON_OP_COMPARE, shape_with_type(left->shape, TENON_PRED),
+                    KEEP(builder->arena, tenon_compare, .direction = direction), 2,
+                    (Value *[]){left, right});
+}
+
+Value *build_select(Builder *builder, Value *condition, Value *if_true, Value *if_false) {
+    return build_op(builder, TENON_OP_SELECT, if_true->shape, NULL, 3,
+                    (Value *[]){condition, if_true, if_false});
+}
+
+Value *build_pad(Builder *builder, Value *operand, Value *filler, tenon_padding padding) {
+    if (ints_all(padding.low, 0) && ints_all(padding.high, 0) && ints_all(padding.interior, 0))
+        return operand;
+    Shape shape = operand->shape;
+    int64_t *dims = NEW_ARRAY(builder->arena, int64_t, shape.rank);
+    for (int i = 0; i < shape.rank; i++)
+        dims[i] = padding.low.at[i] + padding.high.at[i] + shape.dims[i] +
+                  MAX(shape.dims[i] - 1, 0) * padding.interior.at[i];
+    shape.dims = dims;
+    if (shape_problem(shape))
+        arena_fail(builder->arena, TENON_UNSUPPORTED, "line %d: the padded operand, %s: %s",
+                   builder->origin->line, SHAPE_TEXT(shape), shape_problem(shape));
+    return build_op(builder, TENON_OP_PAD, shape,
+                    COPY_ARRAY(builder->arena, tenon_padding, &padding, 1), 2,
+                    (Value *[]){operand, filler});
+}
+
+Value *build_slice(Builder *builder, Value *operand, int dim, int64_t start, int64_t limit) {
+    Arena *arena = builder->arena;
+    Shape shape = operand->shape;
+    if (limit - start == shape.dims[dim])
+        return operand;
+    int64_t *starts = NEW_ARRAY(arena, int64_t, shape.rank);
+    int64_t *dims = COPY_ARRAY(arena, int64_t, shape.dims, shape.rank);
+    starts[dim] = start;
+    dims[dim] = limit - start;
+    shape.dims = dims;
+    const tenon_slice *slice =
+        KEEP(arena, tenon_slice, {shape.rank, starts}, ints_filled(arena, shape.rank, 1));
+    return build_op(builder, TENON_OP_SLICE, shape, slice, 1, &operand);
+}
+
+Graph *build_combiner(Arena *arena, tenon_op op, tenon_type type) {
+    Builder builder = builder_start(arena, op_name(op));
+    Value *left = build_parameter(&builder, scalar_shape(type));
+    Value *right = build_parameter(&builder, scalar_shape(type));
+    Value *result = build_binary(&builder, op, left, right);
+    return builder_finish(&builder, &result, 1);
+}
+
+Graph *build_lone_graph(Arena *arena, Node *node) {
+    Builder builder = builder_start(arena, node->origin->name);
+    builder.origin = node->origin;
+    for (int i = 0; i < node->operand_count; i++)
+        build_parameter(&builder, node->operands[i]->shape);
+    tenon_node draft = *node;
+    draft.operands = builder.parameters.at;
+    Node *copy = build_node(&builder, &draft, NULL);
+    return builder_finish(&builder, copy->results, copy->result_count);
+}

@@ -1,0 +1,73 @@
+// The IR. Its structs are those of plugin.h, so a plugin sees just what the passes see.
+//
+// Graphs are immutable and live in an arena. A pass builds a new graph from the old one, and keeps
+// what it knows about values in arrays indexed by their ids.
+
+#ifndef TENON_IR_IR_H
+#define TENON_IR_IR_H
+
+#include "base/shape.h"
+
+typedef const tenon_value Value;
+typedef const tenon_node Node;
+typedef const tenon_graph Graph;
+
+typedef VECTOR(Value *) ValueVector;
+
+// Bodies within bodies. Passes recurse this deep, and no deeper.
+enum { MAX_NESTING = 200 };
+
+// A whole program.
+typedef struct Module {
+    const char *name;
+    Graph *entry;
+    const tenon_port *parameters, *results; // one for each of the entry's
+} Module;
+
+static inline const char *op_name(tenon_op op) {
+    return tenon_op_describe(op)->name;
+}
+
+static inline bool is_op(Value *value, tenon_op op) {
+    return value->node && value->node->op == op;
+}
+
+static inline int64_t value_elements(Value *value) {
+    return tenon_shape_elements(value->shape);
+}
+
+static inline int64_t value_bytes(Value *value) {
+    return (int64_t)tenon_shape_bytes(value->shape);
+}
+
+static inline bool is_control_flow(Node *node) {
+    return node->op == TENON_OP_WHILE || node->op == TENON_OP_CONDITIONAL;
+}
+
+bool is_elementwise(Node *node);
+
+// How many of its first operands a node overwrites with the results of the same positions.
+int updated_operand_count(Node *node);
+
+// The position among a conditional's operands of the first that a branch receives.
+int branch_first_operand(Node *conditional, int branch);
+
+// The branch that runs when the conditional's first operand holds this element.
+int branch_chosen(Node *conditional, const void *selector);
+
+// The scalar that fills the value, if it is a broadcast of one. Otherwise NULL.
+Value *splat_source(Value *value);
+
+// The one element of a constant scalar, or of a broadcast of one. Otherwise NULL.
+const void *splat_element(Value *value);
+
+// Whether a body holds nothing but elementwise operations and constants, all scalars.
+bool is_scalar_graph(Graph *graph);
+
+// The size of a window's dimension `dim`, slid over `extent` elements. -1 if it overflows.
+int64_t window_output_extent(const tenon_window *window, int dim, int64_t extent);
+
+// Whether a window reaches anything but the operand's own elements.
+bool window_has_padding(const tenon_window *window);
+
+#endif

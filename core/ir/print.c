@@ -1,0 +1,209 @@
+// The printer. The IR has no tuples, so they are made again where HLO's syntax needs them.
+
+#include "ir/print.h"
+
+#include <string.h>
+
+#include "base/table.h"
+
+// HLO gives the state of a loop, and the operands of a branch, as one tuple.
+typedef enum Role { ROLE_PLAIN, ROLE_TUPLE_IN, ROLE_TUPLE_IN_AND_OUT, ROLE_COUNT } Role;
+
+typedef struct Printer {
+    Text text;
+    const Module *module;
+    Table names[ROLE_COUNT]; // of the graphs printed so far
+    int graph_count;
+} Printer;
+
+// The names of one graph's values are numbers, counted in the order of printing.
+typedef struct Scope {
+    Text *text;
+    int *numbers;
+    int count;
+} Scope;
+
+static void print_quoted(Text *text, const char *string, size_t length) {
+    text_add(text, "\"");
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)string[i];
+        text_add(text, c < ' ' || c == '"' || c == '\\' ? "\\%03o" : "%c", c);
+    }
+    text_add(text, "\"");
+}
+
+static void print_source(Text *text, const char *source) {
+    const char *colon = source ? strrchr(source, ':') : NULL;
+    if (!colon)
+        return;
+    text_add(text, ", metadata={source_file=");
+    print_quoted(text, source, (size_t)(colon - source));
+    text_add(text, " source_line=%s}", colon + 1);
+}
+
+// Starts "vN = SHAPE " for one array or a tuple of them, and returns N.
+static int begin_line(Scope *scope, Value *const *values, int count, bool tuple) {
+    text_add(scope->text, "  v%d = %s", scope->count, tuple ? "(" : "");
+    for (int i = 0; i < count; i++) {
+        text_add(scope->text, "%s", i ? ", " : "");
+        print_shape(scope->text, values[i]->shape);
+    }
+    text_add(scope->text, "%s ", tuple ? ")" : "");
+    return scope->count++;
+}
+
+static void print_uses(Scope *scope, Value *const *values, int count) {
+    for (int i = 0; i < count; i++)
+        text_add(scope->text, "%sv%d", i ? ", " : "", scope->numbers[values[i]->id]);
+}
+
+static int print_tuple(Scope *scope, Value *const *values, int count) {
+    int number = begin_line(scope, values, count, true);
+    text_add(scope->text, "tuple(");
+    print_uses(scope, values, count);
+    text_add(scope->text, ")\n");
+    return number;
+}
+
+static void unpack_tuple(Scope *scope, int tuple, Value *const *values, int count) {
+    for (int i = 0; i < count; i++) {
+        scope->numbers[values[i]->id] = begin_line(scope, &values[i], 1, false);
+        text_add(scope->text, "get-tuple-element(v%d), index=%d\n", tuple, i);
+    }
+}
+
+static Role role_of(Node *node, int body) {
+    if (node->op == TENON_OP_WHILE && body == 1)
+        return ROLE_TUPLE_IN_AND_OUT;
+    return is_control_flow(node) ? ROLE_TUPLE_IN : ROLE_PLAIN;
+}
+
+static const char *name_of(const Printer *printer, Graph *graph, Role role) {
+    return table_find(&printer->names[role], hash_pointer(graph), NULL, NULL);
+}
+
+static void print_bodies(Printer *printer, Node *node) {
+    static const char *const pairs[][2] = {{"condition", "body"},
+                                           {"select", "scatter"},
+                                           {"true_computation", "false_computation"},
+                                           {"to_apply", "combiner"}};
+    bool by_index = node->op == TENON_OP_CONDITIONAL && node->operands[0]->shape.type != TENON_PRED;
+    int pair = node->op == TENON_OP_WHILE                ? 0
+               : node->op == TENON_OP_SELECT_AND_SCATTER ? 1
+               : node->op == TENON_OP_CONDITIONAL        ? 2
+                                                         : 3;
+    for (int i = 0; i < node->body_count; i++) {
+        const char *name = name_of(printer, node->bodies[i], role_of(node, i));
+        if (by_index)
+            text_add(&printer->text, ", %s%s%s", i ? "" : "branch_computations={", name,
+                     i + 1 == node->body_count ? "}" : "");
+        else
+            text_add(&printer->text, ", %s=%s", pairs[pair][i], name);
+    }
+}
+
+static void print_node(Printer *printer, Scope *scope, Node *node) {
+    Text *text = scope->text;
+    int plain = node->op == TENON_OP_WHILE ? 0 : is_control_flow(node) ? 1 : node->operand_count;
+    int tuples = node->op == TENON_OP_WHILE ? 1 : is_control_flow(node) ? node->body_count : 0;
+    int first_tuple = scope->count;
+    for (int i = 0, first = plain; i < tuples; first += node->bodies[i++]->parameter_count)
+        print_tuple(scope, node->operands + first, node->bodies[i]->parameter_count);
+
+    bool tupled = node->result_count != 1 || node->op == TENON_OP_WHILE;
+    int number = begin_line(scope, node->results, node->result_count, tupled);
+    text_add(text, "%s(", op_name(node->op));
+    if (node->op == TENON_OP_CONSTANT)
+        print_literal(text, node->results[0]->shape, node->literal);
+    print_uses(scope, node->operands, plain);
+    for (int i = 0; i < tuples; i++)
+        text_add(text, "%sv%d", i + plain ? ", " : "", first_tuple + i);
+    text_add(text, ")");
+    print_attributes(text, node);
+    print_bodies(printer, node);
+    print_source(text, node->origin->source);
+    text_add(text, "\n");
+    if (tupled)
+        unpack_tuple(scope, number, node->results, node->result_count);
+    else
+        scope->numbers[node->results[0]->id] = number;
+}
+
+static void print_parameters(Scope *scope, Graph *graph, Role role, const tenon_port *ports) {
+    if (role != ROLE_PLAIN) {
+        int tuple = begin_line(scope, graph->parameters, graph->parameter_count, true);
+        text_add(scope->text, "parameter(0)\n");
+        unpack_tuple(scope, tuple, graph->parameters, graph->parameter_count);
+        return;
+    }
+    for (int i = 0; i < graph->parameter_count; i++) {
+        scope->numbers[graph->parameters[i]->id] =
+            begin_line(scope, &graph->parameters[i], 1, false);
+        text_add(scope->text, "parameter(%d)", i);
+        if (ports) {
+            text_add(scope->text, ", metadata={op_name=");
+            print_quoted(scope->text, ports[i].name, strlen(ports[i].name));
+            text_add(scope->text, "}");
+        }
+        text_add(scope->text, "\n");
+    }
+}
+
+// The last instruction is the root, so a lone result that is not last is passed through a no-op.
+static void print_root(Scope *scope, Graph *graph, Role role) {
+    if (graph->result_count != 1 || role == ROLE_TUPLE_IN_AND_OUT) {
+        print_tuple(scope, graph->results, graph->result_count);
+    } else if (scope->numbers[graph->results[0]->id] != scope->count - 1) {
+        begin_line(scope, graph->results, 1, false);
+        text_add(scope->text, "opt-barrier(v%d)\n", scope->numbers[graph->results[0]->id]);
+    }
+}
+
+static void print_graph(Printer *printer, Graph *graph, Role role, bool is_entry) {
+    Arena *arena = printer->text.arena;
+    for (int i = 0; i < graph->node_count; i++) {
+        Node *node = graph->nodes[i];
+        for (int k = 0; k < node->body_count; k++)
+            if (!name_of(printer, node->bodies[k], role_of(node, k)))
+                print_graph(printer, node->bodies[k], role_of(node, k), false);
+    }
+    const char *name = is_entry ? "main" : arena_format(arena, "body%d", printer->graph_count++);
+    table_add(arena, &printer->names[role], hash_pointer(graph), name);
+    text_add(&printer->text, "\n%s%s {\n", is_entry ? "ENTRY " : "", name);
+    Scope scope = {&printer->text, NEW_ARRAY(arena, int, graph->value_count), 0};
+    print_parameters(&scope, graph, role, is_entry ? printer->module->parameters : NULL);
+    for (int i = 0; i < graph->node_count; i++)
+        print_node(printer, &scope, graph->nodes[i]);
+    print_root(&scope, graph, role);
+    text_add(&printer->text, "}\n");
+}
+
+static void print_aliases(Text *text, const Module *module) {
+    Text aliases = {.arena = text->arena};
+    Text donors = {.arena = text->arena};
+    for (int i = 0; i < module->entry->parameter_count; i++) {
+        const tenon_port *port = &module->parameters[i];
+        if (port->donation == TENON_DONOR) {
+            text_add(&donors, "%s(%d, {})", donors.length ? ", " : "", i);
+        } else if (port->donation != TENON_KEPT) {
+            text_add(&aliases, "%s{", aliases.length ? ", " : "");
+            if (module->entry->result_count != 1)
+                text_add(&aliases, "%d", port->alias);
+            text_add(&aliases, "}: (%d, {}, %s-alias)", i,
+                     port->donation == TENON_MUST_ALIAS ? "must" : "may");
+        }
+    }
+    if (aliases.length)
+        text_add(text, ", input_output_alias={ %s }", aliases.bytes);
+    if (donors.length)
+        text_add(text, ", buffer_donor={ %s }", donors.bytes);
+}
+
+const char *print_module(Arena *arena, const Module *module) {
+    Printer printer = {.text.arena = arena, .module = module};
+    text_add(&printer.text, "HloModule %s", module->name);
+    print_aliases(&printer.text, module);
+    text_add(&printer.text, "\n");
+    print_graph(&printer, module->entry, ROLE_PLAIN, true);
+    return printer.text.bytes;
+}

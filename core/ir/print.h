@@ -1,0 +1,17 @@
+// The printer: a module as HLO text. Until fusion has put loops in it, the text reads back as the
+// same module.
+
+#ifndef TENON_IR_PRINT_H
+#define TENON_IR_PRINT_H
+
+#include "base/text.h"
+#include "ir/ir.h"
+
+const char *print_module(Arena *arena, const Module *module);
+
+// What follows a node's operands, but for its bodies: ", dimensions={0}".
+void print_attributes(Text *text, Node *node);
+void print_literal(Text *text, Shape shape, const void *literal);
+void print_shape(Text *text, Shape shape);
+
+#endif

@@ -1,0 +1,15 @@
+// The verifier. A node that passes can be run without any further check of its shapes.
+
+#ifndef TENON_IR_VERIFY_H
+#define TENON_IR_VERIFY_H
+
+#include "ir/ir.h"
+
+// Fails the arena with TENON_INVALID, as "FILE:LINE:COLUMN: OP: what was expected".
+// The node's bodies must have been verified already.
+void verify_node(Arena *arena, Node *node, const char *file);
+
+// Every node, those of bodies included, and that each value is defined before it is used.
+void verify_graph(Arena *arena, Graph *graph, const char *file);
+
+#endif

@@ -1,0 +1,112 @@
+// A plan: the steps of a run, and where each array lies.
+//
+// plan_steps orders the nodes, inserts copies, gives arrays their buffers and groups loops into
+// regions. The caller then compiles the regions, which tells it their workspaces. plan_offsets
+// lays out the arena, and plan_check proves the whole with none of the planner's logic.
+
+#ifndef TENON_MEMORY_PLAN_H
+#define TENON_MEMORY_PLAN_H
+
+#include "ir/target.h"
+
+typedef enum Space {
+    SPACE_ARENA,
+    SPACE_CONSTANTS,
+    SPACE_INPUT,  // never written
+    SPACE_RESULT, // where an input that aliases the result is, too
+    SPACE_LOCAL,  // of one region's tile
+} Space;
+
+// Memory that arrays take turns in.
+typedef struct Buffer {
+    Space space;
+    int index; // of the input or result
+    size_t bytes, offset;
+    Shape shape;         // of a constant
+    const void *literal; // likewise
+    struct Buffer *merged_into;
+    int use_count;   // by tasks, and as a block's parameter or result
+    int first, last; // the times of the steps that use it; 0 if none does
+} Buffer;
+
+// One value, in memory.
+typedef struct Array {
+    Shape shape;
+    Buffer *buffer;
+    int id; // unique in the plan
+} Array;
+
+typedef struct Block Block;
+
+typedef enum TaskKind {
+    TASK_NODE,
+    TASK_COPY,
+    TASK_RENAME, // a copy that turned out to be onto itself
+} TaskKind;
+
+// One node, or one copy.
+typedef struct Task {
+    TaskKind kind;
+    Node *node;
+    int operand_count, result_count;
+    Array **operands;
+    Array **results; // NULL where a while only reads its state
+    Block **bodies;  // of control flow; NULL for a condition that need not be run
+} Task;
+
+typedef enum StepKind {
+    STEP_KERNEL,
+    STEP_FALLBACK,
+    STEP_COPY,
+    STEP_CONTROL,
+    STEP_NOTHING
+} StepKind;
+
+// What the executor does at once: one task, or the loops of one region.
+typedef struct Step {
+    StepKind kind;
+    int task_count;
+    Task *const *tasks;
+    tenon_region region;
+    // Those of the region; a copy's source and destination; what control flow decides by.
+    int slot_count;
+    Buffer **slots;
+    int first_address; // of its slots, in a run's table of addresses
+
+    bool is_compiled;
+    tenon_kernel *kernel;
+    Buffer *temp; // the kernel's, or NULL
+    tenon_executable *fallback;
+} Step;
+
+// One use of a graph.
+struct Block {
+    int parameter_count, result_count;
+    Array **parameters, **results;
+    VECTOR(Task *) tasks;
+    VECTOR(Step *) steps;
+};
+
+typedef struct Plan {
+    Target *target;
+    Block *entry;
+    int *result_aliases; // for each result, the input whose contents it starts with, or -1
+    VECTOR(Array *) arrays;
+    VECTOR(Buffer *) constants;
+    VECTOR(Step *) steps; // of all blocks
+    VECTOR(const tenon_remark *) copies;
+    int address_count;
+    size_t temp_bytes, constant_bytes;
+} Plan;
+
+Plan *plan_steps(Target *target, const Module *module, Graph *entry);
+void plan_offsets(Plan *plan);
+
+// Fails the arena with TENON_INTERNAL if a step could destroy a value that is still needed, or
+// leave its buffers. Returns the most bytes of the arena that are live at once.
+size_t plan_check(const Plan *plan);
+
+const tenon_remark *remark_on(Arena *arena, const tenon_origin *origin, Shape shape,
+                              const char *cause);
+
+#endif

@@ -1,0 +1,106 @@
+// The expand pass. What an expansion builds is offered to the device, and expanded, in its turn.
+
+#include "passes/expand.h"
+
+#include "passes/nest.h"
+#include "passes/passes.h"
+
+// The window's padding and base dilation, as those of a pad whose dimension dims[i] is its i.
+static tenon_padding padding_of(Arena *arena, const tenon_window *window, int rank,
+                                const int64_t *dims) {
+    int64_t *low = NEW_ARRAY(arena, int64_t, rank);
+    int64_t *high = NEW_ARRAY(arena, int64_t, rank);
+    int64_t *interior = NEW_ARRAY(arena, int64_t, rank);
+    for (int i = 0; i < window->sizes.count; i++) {
+        int64_t dim = dims ? dims[i] : i;
+        low[dim] = window->low.at[i];
+        high[dim] = window->high.at[i];
+        interior[dim] = window->base_dilations.at[i] - 1;
+    }
+    return (tenon_padding){{rank, low}, {rank, high}, {rank, interior}};
+}
+
+static tenon_window without_padding(Arena *arena, tenon_window window) {
+    window.low = window.high = ints_filled(arena, window.sizes.count, 0);
+    window.base_dilations = ints_filled(arena, window.sizes.count, 1);
+    return window;
+}
+
+static Value *pad_before_convolution(Builder *builder, Node *node) {
+    Arena *arena = builder->arena;
+    Value *input = node->operands[0];
+    tenon_convolution *plain = COPY_ARRAY(arena, tenon_convolution, node->convolution, 1);
+    tenon_padding padding =
+        padding_of(arena, node->window, input->shape.rank, plain->input_dims.at + 2);
+    plain->window = without_padding(arena, plain->window);
+    Value *padded = build_pad(builder, input, build_scalar(builder, input->shape.type, 0), padding);
+    return build_op(builder, node->op, node->results[0]->shape, plain, 2,
+                    (Value *[]){padded, node->operands[1]});
+}
+
+static void pad_before_window(Rewriter *rewriter, Node *node, Value **results) {
+    Arena *arena = rewriter->builder.arena;
+    int count = node->result_count;
+    tenon_padding padding = padding_of(arena, node->window, node->operands[0]->shape.rank, NULL);
+    Value **operands = COPY_ARRAY(arena, Value *, node->operands, node->operand_count);
+    for (int i = 0; i < count; i++)
+        operands[i] = build_pad(&rewriter->builder, operands[i], operands[count + i], padding);
+    tenon_window window = without_padding(arena, *node->window);
+    tenon_node plain = *node;
+    plain.operands = operands;
+    plain.window = COPY_ARRAY(arena, tenon_window, &window, 1);
+    rewriter->pass->rule(rewriter, &plain, results);
+}
+
+static Value *accumulate_in_f32(Builder *builder, Node *node) {
+    Shape shape = node->results[0]->shape;
+    Value *wide = build_op(builder, node->op, shape_with_type(shape, TENON_F32), node->attributes,
+                           2, node->operands);
+    return build_convert(builder, wide, shape.type);
+}
+
+static bool try_expansion(Rewriter *rewriter, Node *node, Value **results) {
+    Builder *builder = &rewriter->builder;
+    tenon_op op = node->op;
+    Shape shape = node->results[0]->shape;
+    bool contracts = op == TENON_OP_DOT || op == TENON_OP_CONVOLUTION;
+    if (!has_scalar_bodies(node) || value_elements(node->results[0]) == 0)
+        return false;
+    if (op == TENON_OP_MAP)
+        apply_elementwise(builder, node->bodies[0], shape_dims(shape), node->operands, results);
+    else if (op == TENON_OP_REDUCE_PRECISION)
+        results[0] = expand_reduce_precision(builder, node);
+    else if (op == TENON_OP_SELECT_AND_SCATTER)
+        results[0] = expand_select_and_scatter(rewriter, node);
+    else if (op == TENON_OP_REDUCE_WINDOW && window_has_padding(node->window))
+        pad_before_window(rewriter, node, results);
+    else if (op == TENON_OP_CONVOLUTION && window_has_padding(node->window))
+        results[0] = pad_before_convolution(builder, node);
+    else if (contracts && is_narrow_float(shape.type))
+        results[0] = accumulate_in_f32(builder, node);
+    else
+        return false;
+    return true;
+}
+
+static void expand_rule(Rewriter *rewriter, Node *draft, Value **results) {
+    if (is_control_flow(draft)) {
+        tenon_node node = rewrite_bodies(rewriter->pass, draft);
+        rewrite_keep(rewriter, &node, results);
+        return;
+    }
+    // Only a few operations have an expansion, and the device is asked about those alone.
+    bool contracts = draft->op == TENON_OP_DOT || draft->op == TENON_OP_CONVOLUTION;
+    if (contracts || draft->body_count > 0 || draft->op == TENON_OP_REDUCE_PRECISION) {
+        tenon_support support = target_support(rewriter->pass->target, draft);
+        bool fits =
+            support == TENON_ACCEPTED || (support == TENON_AS_LOOPS && has_loop_form(draft));
+        if (!fits && try_expansion(rewriter, draft, results))
+            return;
+    }
+    rewrite_keep(rewriter, draft, results);
+}
+
+Graph *expand(Target *target, Graph *graph) {
+    return rewrite_graph(&(Pass){.target = target, .rule = expand_rule}, graph);
+}

@@ -1,0 +1,17 @@
+// Replaces each call with the body that it calls.
+
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+static void inline_rule(Rewriter *rewriter, Node *draft, Value **results) {
+    if (draft->op == TENON_OP_CALL) {
+        rewrite_inline(rewriter, draft->bodies[0], draft->operands, results);
+        return;
+    }
+    tenon_node node = rewrite_bodies(rewriter->pass, draft);
+    rewrite_keep(rewriter, &node, results);
+}
+
+Graph *inline_calls(Target *target, Graph *graph) {
+    return rewrite_graph(&(Pass){.target = target, .rule = inline_rule}, graph);
+}

@@ -1,0 +1,27 @@
+// The passes, and the list that orders them. Each returns a new graph with the same signature.
+
+#ifndef TENON_PASSES_PASSES_H
+#define TENON_PASSES_PASSES_H
+
+#include "ir/target.h"
+
+// Replaces each call with the body that it calls.
+Graph *inline_calls(Target *target, Graph *graph);
+
+// Folds, merges and drops nodes, and unrolls short loops. No node is left with work of size zero.
+Graph *simplify(Target *target, Graph *graph);
+
+// Rewrites in simpler operations those that the device declines, or that make no loop as they are.
+Graph *expand(Target *target, Graph *graph);
+
+// Turns into loop nodes the operations that the device wants as loops.
+Graph *fuse(Target *target, Graph *graph);
+
+typedef struct Lowered {
+    Graph *entry;
+    bool taken_whole; // the device runs the entry as one region
+} Lowered;
+
+Lowered run_passes(Target *target, const Module *module);
+
+#endif

@@ -1,0 +1,48 @@
+// The way of a program through the passes.
+
+#include "ir/print.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+
+typedef struct Stage {
+    const char *name;
+    Graph *(*run)(Target *target, Graph *graph);
+    bool in_reference_mode;
+    bool lowers; // skipped for a device that takes the program whole
+} Stage;
+
+static const Stage stages[] = {
+    {"inline", inline_calls, .in_reference_mode = true},
+    {"simplify", simplify, .in_reference_mode = false},
+    {"expand", expand, .in_reference_mode = true, .lowers = true},
+    {"fuse", fuse, .in_reference_mode = false, .lowers = true},
+};
+
+static void after_stage(const Target *target, const char *name, Module module) {
+#ifndef NDEBUG
+    verify_graph(target->arena, module.entry, arena_format(target->arena, "after %s", name));
+#endif
+    const tenon_options *options = target->options;
+    if (options->dump)
+        options->dump(options->dump_context, name, print_module(target->arena, &module));
+}
+
+static bool is_taken_whole(const Target *target, Graph *entry) {
+    return target->info.takes_programs && !target->options->reference &&
+           target_accepts(target, (tenon_region){.graph = entry});
+}
+
+Lowered run_passes(Target *target, const Module *module) {
+    Module current = *module;
+    bool offered = false;
+    for (const Stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+        if (stage->lowers && !offered && is_taken_whole(target, current.entry))
+            return (Lowered){current.entry, true};
+        offered |= stage->lowers;
+        if (target->options->reference && !stage->in_reference_mode)
+            continue;
+        current.entry = stage->run(target, current.entry);
+        after_stage(target, stage->name, current);
+    }
+    return (Lowered){current.entry, false};
+}

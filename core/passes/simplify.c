@@ -1,0 +1,96 @@
+// The simplify pass: tries the rules on each node, and merges nodes that compute the same thing.
+
+#include "passes/simplify.h"
+
+#include <string.h>
+
+#include "ir/attributes.h"
+#include "passes/passes.h"
+
+static uint64_t hash_ints(uint64_t hash, Ints list) {
+    for (int i = 0; i < list.count; i++)
+        hash = hash_mix(hash, (uint64_t)list.at[i]);
+    return hash;
+}
+
+static uint64_t hash_node(Node *node) {
+    Shape shape = node->results[0]->shape;
+    uint64_t hash = hash_ints(hash_mix(node->op, shape.type), shape_dims(shape));
+    for (int i = 0; i < node->operand_count; i++)
+        hash = hash_mix(hash, (uint64_t)node->operands[i]->id);
+    for (const Field *field = op_fields(node->op); field->kind != FIELD_END; field++)
+        hash = hash_ints(hash, field_values(field, node->attributes));
+    if (node->op == TENON_OP_CONSTANT)
+        hash = hash_bytes(hash, node->literal, MIN(tenon_shape_bytes(shape), 1024));
+    return hash;
+}
+
+// JAX writes a body of its own for each reduction, so equal ones are seldom the same graph.
+static bool bodies_match(Graph *a, Graph *b) {
+    tenon_op op = tenon_simple_combiner(a);
+    return a == b || (op != TENON_NO_OP && op == tenon_simple_combiner(b));
+}
+
+static bool nodes_match(const void *item, const void *key) {
+    Node *a = item;
+    Node *b = key;
+    Shape shape = a->results[0]->shape;
+    bool same = a->op == b->op && a->operand_count == b->operand_count &&
+                a->result_count == b->result_count && shape_equal(shape, b->results[0]->shape);
+    for (int i = 0; same && i < a->operand_count; i++)
+        same = a->operands[i] == b->operands[i];
+    for (int i = 0; same && i < a->body_count; i++)
+        same = bodies_match(a->bodies[i], b->bodies[i]);
+    for (const Field *field = op_fields(a->op); same && field->kind != FIELD_END; field++)
+        same = ints_equal(field_values(field, a->attributes), field_values(field, b->attributes));
+    if (same && a->op == TENON_OP_CONSTANT)
+        same = memcmp(a->literal, b->literal, tenon_shape_bytes(shape)) == 0;
+    return same;
+}
+
+static void keep_once(Rewriter *rewriter, Node *draft, Value **results) {
+    uint64_t hash = hash_node(draft);
+    Node *node = table_find(&rewriter->known, hash, nodes_match, draft);
+    if (!node) {
+        node = build_node(&rewriter->builder, draft, NULL);
+        table_add(rewriter->builder.arena, &rewriter->known, hash, node);
+    }
+    for (int i = 0; i < node->result_count; i++)
+        results[i] = node->results[i];
+}
+
+static bool makes_only_empty_arrays(Node *node) {
+    for (int i = 0; i < node->result_count; i++)
+        if (value_elements(node->results[i]) > 0)
+            return false;
+    return node->op != TENON_OP_CONSTANT;
+}
+
+static bool simplify_lone_result(Builder *builder, Node *node, Value **result) {
+    *result = fold_constants(builder, node);
+    if (!*result)
+        *result = simplify_array_op(builder, node);
+    return *result;
+}
+
+static void simplify_rule(Rewriter *rewriter, Node *draft, Value **results) {
+    Builder *builder = &rewriter->builder;
+    if (makes_only_empty_arrays(draft)) {
+        for (int i = 0; i < draft->result_count; i++)
+            results[i] = build_constant(builder, draft->results[i]->shape, "");
+        return;
+    }
+    tenon_node node = rewrite_bodies(rewriter->pass, draft);
+    if (is_control_flow(&node)) {
+        simplify_control_flow(rewriter, &node, results);
+        return;
+    }
+    bool replaced = node.body_count > 0 ? simplify_reduction(rewriter, &node, results)
+                                        : simplify_lone_result(builder, &node, results);
+    if (!replaced)
+        keep_once(rewriter, &node, results);
+}
+
+Graph *simplify(Target *target, Graph *graph) {
+    return rewrite_graph(&(Pass){.target = target, .rule = simplify_rule}, graph);
+}

@@ -1,0 +1,26 @@
+// What the parts of the simplify pass share. A rule returns NULL or false, having built nothing
+// that matters, if it does not apply.
+
+#ifndef TENON_PASSES_SIMPLIFY_H
+#define TENON_PASSES_SIMPLIFY_H
+
+#include "passes/rewrite.h"
+
+// The most elements that the core will compute on.
+enum { MAX_FOLDED_ELEMENTS = 64 };
+
+// fold.c
+Value *fold_constants(Builder *builder, Node *node);
+// Whether the value is a small constant, or a broadcast of a constant scalar.
+bool is_known(Value *value);
+
+// simplify_arrays.c
+Value *simplify_array_op(Builder *builder, Node *node);
+
+// simplify_reductions.c
+bool simplify_reduction(Rewriter *rewriter, Node *node, Value **results);
+
+// simplify_control.c; it always builds something.
+void simplify_control_flow(Rewriter *rewriter, Node *node, Value **results);
+
+#endif

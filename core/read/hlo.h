@@ -1,0 +1,99 @@
+// What the parts of the HLO text reader share. Each function has its rule of the grammar above it.
+
+#ifndef TENON_READ_HLO_H
+#define TENON_READ_HLO_H
+
+#include "base/table.h"
+#include "ir/attributes.h"
+#include "ir/builder.h"
+#include "read/scanner.h"
+
+// An array's shape, or a tuple of them. The IR keeps only the leaves.
+typedef struct ShapeTree {
+    bool is_tuple;
+    int child_count, leaf_count;
+    int first_leaf; // among its parent's
+    const struct ShapeTree *children;
+    const Shape *leaves;
+} ShapeTree;
+
+// What an instruction's name stands for.
+typedef struct Named {
+    Word name;
+    const ShapeTree *tree;
+    Value *const *leaves;
+} Named;
+
+typedef struct Parameter {
+    Named *named;
+    int64_t number;
+    const char *label;
+    Scanner place;
+} Parameter;
+
+typedef struct Computation {
+    Word name;
+    Graph *graph;
+    const ShapeTree *result;
+    VECTOR(Parameter) parameters;
+    int depth;
+} Computation;
+
+typedef struct HloReader {
+    Scanner scanner;
+    Arena *arena;
+    Table computations;
+    VECTOR(const char *) files;     // the tables that stack_frame_id leads through
+    VECTOR(const char *) locations; // "file:line"
+    VECTOR(const char *) frames;    // likewise
+    Computation *current;
+    Builder builder;
+    Table names;
+} HloReader;
+
+// One instruction, while it is being read.
+typedef struct Instruction {
+    Scanner place; // of its opcode
+    Word opcode;
+    tenon_op op; // none for those that leave no node, such as tuple
+    const ShapeTree *tree;
+    VECTOR(const Named *) operands;
+    VECTOR(Graph *) bodies;
+    AnyAttributes *attributes;
+    int64_t index;      // of get-tuple-element
+    const char *target; // of custom-call
+    const char *label, *source;
+} Instruction;
+
+const Module *read_hlo(Scanner scanner);
+
+// hlo.c
+Word read_name(Scanner *scanner);
+uint64_t hash_word(Word word);
+// Matches a struct that starts with a Word to a Word.
+bool has_name(const void *item, const void *name);
+
+// hlo_shape.c
+const ShapeTree *read_shape_tree(Scanner *scanner);
+void read_literal(Scanner *scanner, const ShapeTree *tree, const void **literals);
+Ints read_integer_list(Scanner *scanner);
+
+// hlo_instruction.c
+const Named *read_instruction(HloReader *reader);
+
+// hlo_attributes.c
+void read_attributes(HloReader *reader, Instruction *instruction);
+
+// hlo_metadata.c
+void read_source_tables(HloReader *reader);
+void read_metadata(HloReader *reader, Instruction *instruction);
+
+// hlo_signature.c
+typedef struct AliasPlaces {
+    Scanner aliases, donors; // where the module's header has them; `at` is NULL if it has not
+} AliasPlaces;
+
+void read_signature(HloReader *reader, const Computation *entry, AliasPlaces places,
+                    Module *module);
+
+#endif

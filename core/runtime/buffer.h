@@ -1,0 +1,44 @@
+// Buffers, and the events that say when they may next be read or written.
+
+#ifndef TENON_RUNTIME_BUFFER_H
+#define TENON_RUNTIME_BUFFER_H
+
+#include "runtime/event.h"
+
+// Streams that may be reading one buffer at once before the oldest is waited for.
+enum { MAX_READING_STREAMS = 8 };
+
+struct tenon_buffer {
+    tenon_device *device;
+    Shape shape;
+    int64_t dims[TENON_MAX_RANK];
+    uint64_t memory;
+    bool has_memory; // false once it is donated
+    char *host;      // the caller's memory that it wraps, or NULL
+
+    pthread_mutex_t lock; // for `reads`
+    tenon_event *written;
+    tenon_event *reads[MAX_READING_STREAMS]; // since then
+};
+
+// A buffer with no memory yet, for buffer_take_memory.
+tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer **out_buffer,
+                                 tenon_error *error);
+void buffer_take_memory(tenon_buffer *buffer, tenon_buffer *donor);
+
+static inline tenon_address buffer_address(const tenon_buffer *buffer) {
+    return (tenon_address){buffer->memory, 0};
+}
+
+// Holds back the stream, or with NULL the calling thread, until the buffer is free for that use.
+tenon_status buffer_await(tenon_buffer *buffer, bool to_write, tenon_stream *stream,
+                          tenon_error *error);
+
+// Ends a write that went to the stream, whether or not it failed. Returns the first failure.
+tenon_status finish_on_stream(tenon_buffer *buffer, tenon_stream *stream, tenon_status status,
+                              tenon_error *error);
+
+void buffer_note_write(tenon_buffer *buffer, tenon_event *done);
+void buffer_note_read(tenon_buffer *buffer, tenon_event *done);
+
+#endif

@@ -1,0 +1,118 @@
+// The pool of contexts that runs borrow.
+
+#include <stdlib.h>
+
+#include "runtime/executable.h"
+
+static void context_destroy(const tenon_executable *executable, Context *context) {
+    const tenon_device *device = executable->device;
+    tenon_event_wait(context->last_run, NULL);
+    tenon_event_release(context->last_run);
+    stream_return(device, context->stream);
+    if (context->has_arena)
+        device->plugin->release(device->backend, context->arena);
+    free(context->staging);
+    free(context->results);
+    free(context->addresses);
+    free(context);
+}
+
+// A host that lends more than it has would grant each part alone, and kill the process later.
+static tenon_status check_total_memory(const tenon_executable *executable, tenon_error *error) {
+    const Block *entry = executable->plan->entry;
+    double total = (double)executable->summary.arena_bytes;
+    for (int i = 0; i < entry->parameter_count; i++)
+        if (entry->parameters[i]->buffer->space == SPACE_INPUT)
+            total += (double)entry->parameters[i]->buffer->bytes;
+    for (int i = 0; i < entry->result_count; i++)
+        total += (double)entry->results[i]->buffer->bytes;
+    const tenon_device *device = executable->device;
+    if (device->info.memory_bytes == 0 || total <= (double)device->info.memory_bytes)
+        return TENON_OK;
+    error_set(error, TENON_OUT_OF_MEMORY, "a run needs %.0f bytes of memory, but %s has only %zu",
+              total, device->name, device->info.memory_bytes);
+    return TENON_OUT_OF_MEMORY;
+}
+
+static tenon_status context_create(const tenon_executable *executable, Context **out_context,
+                                   tenon_error *error) {
+    TRY(check_total_memory(executable, error));
+    Context *context = calloc(1, sizeof *context);
+    if (!context)
+        return error_no_memory(error);
+    context->staging = malloc(executable->staging_bytes + 1);
+    context->results = calloc(executable->module->entry->result_count + 1, sizeof(tenon_buffer *));
+    context->addresses = calloc(executable->plan->address_count + 1, sizeof(tenon_address));
+    tenon_status status = context->staging && context->results && context->addresses
+                              ? stream_borrow(executable->device, &context->stream, error)
+                              : error_no_memory(error);
+    if (status == TENON_OK)
+        *out_context = context;
+    else
+        context_destroy(executable, context);
+    return status;
+}
+
+tenon_status context_borrow(tenon_executable *executable, Context **out_context,
+                            tenon_error *error) {
+    pthread_mutex_lock(&executable->lock);
+    *out_context = executable->spare_contexts;
+    if (*out_context)
+        executable->spare_contexts = (*out_context)->next;
+    pthread_mutex_unlock(&executable->lock);
+    return *out_context ? TENON_OK : context_create(executable, out_context, error);
+}
+
+void context_return(tenon_executable *executable, Context *context, bool failed) {
+    // Its stream may be in error.
+    if (failed && context->stream) {
+        context_destroy(executable, context);
+        return;
+    }
+    pthread_mutex_lock(&executable->lock);
+    context->next = executable->spare_contexts;
+    executable->spare_contexts = context;
+    pthread_mutex_unlock(&executable->lock);
+}
+
+void release_contexts(tenon_executable *executable) {
+    while (executable->spare_contexts) {
+        Context *context = executable->spare_contexts;
+        executable->spare_contexts = context->next;
+        context_destroy(executable, context);
+    }
+}
+
+tenon_status context_find_arena(const tenon_executable *executable, Context *context,
+                                const tenon_call *call, tenon_error *error) {
+    if (!call->arena && !context->has_arena) {
+        TRY(device_allocate(executable->device, executable->summary.arena_bytes,
+                            "intermediate values", &context->arena, error));
+        context->has_arena = true;
+    }
+    context->arena_in_use = call->arena ? call->arena->memory : context->arena;
+    return TENON_OK;
+}
+
+static uint64_t memory_of(const tenon_executable *executable, const Context *context,
+                          const tenon_call *call, const Buffer *buffer) {
+    switch (buffer->space) {
+    case SPACE_CONSTANTS:
+        return executable->constants->memory;
+    case SPACE_INPUT:
+        return call->inputs[buffer->index]->memory;
+    case SPACE_RESULT:
+        return context->results[buffer->index]->memory;
+    default:
+        return context->arena_in_use;
+    }
+}
+
+void context_bind(const tenon_executable *executable, Context *context, const tenon_call *call) {
+    for (int i = 0; i < executable->plan->steps.count; i++) {
+        const Step *step = executable->plan->steps.at[i];
+        for (int k = 0; k < step->slot_count; k++)
+            context->addresses[step->first_address + k] = (tenon_address){
+                memory_of(executable, context, call, step->slots[k]), step->slots[k]->offset};
+    }
+}

@@ -1,0 +1,126 @@
+// One run from end to end: its results, its place among other runs, and its event.
+
+#include "runtime/executable.h"
+
+typedef struct Run {
+    tenon_executable *executable;
+    const tenon_call *call;
+    Context *context;
+    tenon_error *error;
+} Run;
+
+// All that can fail for want of memory comes first, so that such a failure donates nothing.
+static tenon_status create_results(const Run *run) {
+    const tenon_call *call = run->call;
+    tenon_device *device = run->executable->device;
+    tenon_buffer **results = run->context->results;
+    for (int i = 0; i < call->result_count; i++)
+        results[i] = call->results[i];
+    TRY(context_find_arena(run->executable, run->context, call, run->error));
+    for (int i = 0; i < call->result_count; i++) {
+        Shape shape = run->executable->module->results[i].shape;
+        if (results[i])
+            continue;
+        if (result_takes_input(run->executable, call, i))
+            TRY(buffer_create_empty(device, shape, &results[i], run->error));
+        else
+            TRY(tenon_buffer_create(device, shape, NULL, &results[i], run->error));
+    }
+    return TENON_OK;
+}
+
+static tenon_status await_buffers(const Run *run) {
+    const tenon_call *call = run->call;
+    tenon_stream *stream = run->context->stream;
+    TRY(buffer_await(run->executable->constants, false, stream, run->error));
+    if (call->arena)
+        TRY(buffer_await(call->arena, true, stream, run->error));
+    for (int i = 0; i < call->input_count; i++)
+        TRY(buffer_await(call->inputs[i], false, stream, run->error));
+    for (int i = 0; i < call->result_count; i++) {
+        bool takes_input = result_takes_input(run->executable, call, i);
+        tenon_buffer *written = takes_input ? call->inputs[run->executable->plan->result_aliases[i]]
+                                            : run->context->results[i];
+        TRY(buffer_await(written, true, stream, run->error));
+    }
+    return TENON_OK;
+}
+
+// The plan expects an aliased input in its result's memory. If it was not donated, it is copied
+// there.
+static tenon_status move_aliased_inputs(const Run *run) {
+    const tenon_device *device = run->executable->device;
+    for (int i = 0; i < run->call->result_count; i++) {
+        int alias = run->executable->plan->result_aliases[i];
+        tenon_buffer *result = run->context->results[i];
+        tenon_buffer *input = alias < 0 ? result : run->call->inputs[alias];
+        if (!result->has_memory)
+            buffer_take_memory(result, input);
+        else if (input != result && tenon_shape_bytes(input->shape) > 0)
+            TRY(device->plugin->copy(device->backend, run->context->stream, buffer_address(result),
+                                     buffer_address(input), input->shape, run->error));
+    }
+    return TENON_OK;
+}
+
+static tenon_status enqueue(const Run *run) {
+    TRY(create_results(run));
+    if (run->context->stream)
+        TRY(await_buffers(run));
+    TRY(move_aliased_inputs(run));
+    context_bind(run->executable, run->context, run->call);
+    return execute(run->executable, run->context, run->error);
+}
+
+// Also after a failure, since the stream may still be at work on what came before it.
+static tenon_status mark_end(const Run *run, tenon_error *error) {
+    const tenon_call *call = run->call;
+    Context *context = run->context;
+    tenon_event *done;
+    TRY(event_record(run->executable->device, context->stream, &done, error));
+    for (int i = 0; i < call->input_count; i++)
+        buffer_note_read(call->inputs[i], done);
+    for (int i = 0; i < call->result_count; i++)
+        if (context->results[i])
+            buffer_note_write(context->results[i], done);
+    if (call->arena)
+        buffer_note_write(call->arena, done);
+    event_assign(&context->last_run, done);
+    tenon_event_release(done);
+    return TENON_OK;
+}
+
+static tenon_status perform(tenon_executable *executable, const tenon_call *call,
+                            tenon_event **out_event, tenon_error *error) {
+    ENSURE_ERROR(error);
+    TRY(check_call(executable, call, error));
+    Run run = {executable, call, NULL, error};
+    TRY(context_borrow(executable, &run.context, error));
+    tenon_status status = enqueue(&run);
+    if (run.context->stream) {
+        tenon_status marked = mark_end(&run, status == TENON_OK ? error : &(tenon_error){0});
+        status = status != TENON_OK ? status : marked;
+    }
+    if (status == TENON_OK && out_event)
+        event_assign(out_event, run.context->last_run);
+    else if (status == TENON_OK)
+        status = event_await(run.context->last_run, NULL, error);
+    for (int i = 0; i < call->result_count; i++) {
+        if (status == TENON_OK)
+            call->results[i] = run.context->results[i];
+        else if (!call->results[i])
+            tenon_buffer_release(run.context->results[i]);
+    }
+    context_return(executable, run.context, status != TENON_OK);
+    return status;
+}
+
+tenon_status tenon_start(tenon_executable *executable, const tenon_call *call,
+                         tenon_event **out_event, tenon_error *error) {
+    *out_event = NULL;
+    return perform(executable, call, out_event, error);
+}
+
+tenon_status tenon_run(tenon_executable *executable, const tenon_call *call, tenon_error *error) {
+    return perform(executable, call, NULL, error);
+}

@@ -1,0 +1,77 @@
+// The runtime's objects. Each holds a reference to what it was made from.
+
+#ifndef TENON_RUNTIME_RUNTIME_H
+#define TENON_RUNTIME_RUNTIME_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "ir/ir.h"
+#include "runtime/loader.h"
+#include "runtime/manifest.h"
+
+typedef struct Plugin {
+    Manifest manifest;
+    tenon_plugin_report report;
+    tenon_error problem; // where report.problem points, if loading failed
+    bool tried;
+    Library library;
+    tenon_device *devices; // those that are open
+} Plugin;
+
+struct tenon_runtime {
+    atomic_int references;
+    pthread_mutex_t lock; // for loading plugins and opening devices
+    Arena arena;
+    int plugin_count;
+    Plugin *plugins; // the most preferred first
+};
+
+struct tenon_device {
+    tenon_runtime *runtime;
+    const Manifest *manifest;
+    const tenon_plugin *plugin;
+    tenon_backend *backend;
+    tenon_device_info info;
+    int index;
+    char name[96];
+    tenon_device *next;
+
+    pthread_mutex_t lock; // for the spare events
+    tenon_event *spare_events;
+};
+
+struct tenon_program {
+    atomic_int references;
+    Arena arena;
+    const char *file;
+    const Module *module;
+};
+
+tenon_runtime *runtime_retain(tenon_runtime *runtime);
+tenon_program *program_retain(tenon_program *program);
+
+static inline void add_reference(atomic_int *references) {
+    atomic_fetch_add_explicit(references, 1, memory_order_relaxed);
+}
+
+// True for the last one.
+static inline bool drop_reference(atomic_int *references) {
+    return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 1;
+}
+
+// The device that runs what `device` declines.
+tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
+                                  tenon_error *error);
+
+// Allocates at least one byte, and says in its error what the memory was for.
+tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
+                             uint64_t *out_memory, tenon_error *error);
+size_t device_array_bytes(const tenon_device *device, Shape shape);
+
+// A plugin must have somewhere to describe a failure, whether or not our caller wants to know.
+#define ENSURE_ERROR(error) \
+    tenon_error unwanted;   \
+    (error) = (error) ? (error) : &unwanted
+
+#endif

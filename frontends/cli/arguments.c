@@ -1,0 +1,170 @@
+// The command line's options, and the help that lists them.
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+typedef enum Key {
+    OUTPUT,
+    RANDOM,
+    RUNS,
+    DEVICE,
+    THREADS,
+    EXACT,
+    REFERENCE,
+    NO_FALLBACK,
+    AUTOTUNE,
+    REDZONE,
+    DUMP,
+    JSON,
+    HELP,
+    KEY_COUNT
+} Key;
+
+typedef struct Option {
+    const char *name, *letter, *value;
+    unsigned needs;
+    const char *help;
+} Option;
+
+static const Option options[KEY_COUNT] = {
+    [OUTPUT] = {"--output", "-o", "FILE", TAKES_OUTPUT,
+                "save the results as .npz, or a lone one as .npy"},
+    [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
+    [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
+              "how many whole runs (default: about 0.3 s of them)"},
+    [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
+                "one of those that `tenon devices` lists"},
+    [THREADS] = {"--threads", NULL, "N", TAKES_COMPILING,
+                 "threads on the cpu (default: all that it may use)"},
+    [EXACT] = {"--exact", NULL, NULL, TAKES_COMPILING,
+               "no FMA, no excess precision, no flushed subnormals"},
+    [REFERENCE] = {"--reference", NULL, NULL, TAKES_COMPILING,
+                   "run the program as read, on the interpreter"},
+    [NO_FALLBACK] = {"--no-fallback", NULL, NULL, TAKES_COMPILING,
+                     "fail if the device declines an operation"},
+    [AUTOTUNE] = {"--autotune-level", NULL, "0..4", TAKES_COMPILING,
+                  "for a device that tunes its kernels"},
+    [REDZONE] = {"--redzone-bytes", NULL, "N", TAKES_COMPILING,
+                 "guard bytes around each buffer while tuning"},
+    [DUMP] = {"--dump", NULL, "FOLDER", TAKES_COMPILING, "write the program there after each pass"},
+    [JSON] = {"--json", NULL, NULL, 0, "print JSON"},
+    [HELP] = {"--help", "-h", NULL, 0, "print this"},
+};
+
+static _Noreturn void print_help(const Command *command) {
+    printf("Usage: tenon %s%s%s [OPTION...]\n\n%s\n", command->name,
+           command->takes & TAKES_PROGRAM ? " PROGRAM" : "",
+           command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
+    if (command->takes & TAKES_PROGRAM)
+        printf("PROGRAM is HLO text, as from jax.jit(f).lower(...).as_text(\"hlo\").\n");
+    if (command->takes & TAKES_INPUTS)
+        printf("An INPUT is a .npy file, or a .npz file whose arr_0, arr_1, ... are parameters in "
+               "order.\n");
+    printf("\n");
+    for (const Option *option = options; option < options + KEY_COUNT; option++) {
+        char left[64];
+        snprintf(left, sizeof left, "%s%s%s %s", option->letter ? option->letter : "",
+                 option->letter ? ", " : "", option->name, option->value ? option->value : "");
+        if ((option->needs & command->takes) == option->needs)
+            printf("  %-25s%s\n", left, option->help);
+    }
+    exit(0);
+}
+
+static int64_t parse_number(Key key, const char *text, int64_t least, int64_t most) {
+    char *end;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (end == text || *end || errno || number < least || number > most)
+        fail(EXIT_BAD_INPUT,
+             "expected %s to be a whole number from %" PRId64 " to %" PRId64 ", found '%s'",
+             options[key].name, least, most, text);
+    return number;
+}
+
+static void apply_option(Arguments *arguments, Key key, const char *value) {
+    tenon_options *compiling = &arguments->options;
+    arguments->json |= key == JSON;
+    arguments->has_seed |= key == RANDOM;
+    compiling->exact |= key == EXACT;
+    compiling->reference |= key == REFERENCE;
+    compiling->no_fallback |= key == NO_FALLBACK;
+    if (key == OUTPUT)
+        arguments->output = value;
+    else if (key == DEVICE)
+        arguments->device = value;
+    else if (key == DUMP)
+        arguments->dump = value;
+    else if (key == RANDOM)
+        arguments->seed = parse_number(key, value, 0, INT64_MAX);
+    else if (key == RUNS)
+        arguments->runs = parse_number(key, value, 1, 100000000);
+    else if (key == THREADS)
+        compiling->threads = (int32_t)parse_number(key, value, 0, 1024);
+    else if (key == AUTOTUNE)
+        compiling->autotune_level = (int32_t)parse_number(key, value, 0, 4);
+    else if (key == REDZONE)
+        compiling->redzone_bytes = parse_number(key, value, 0, INT64_C(1) << 40);
+}
+
+static Key find_option(const Command *command, const char *word, size_t length) {
+    for (Key key = 0; key < KEY_COUNT; key++) {
+        const Option *option = &options[key];
+        bool matches = (strncmp(word, option->name, length) == 0 && !option->name[length]) ||
+                       (option->letter && strcmp(word, option->letter) == 0);
+        if (matches && (option->needs & command->takes) == option->needs)
+            return key;
+    }
+    fail(EXIT_BAD_INPUT, "`tenon %s` has no option %.*s; try `tenon %s --help`", command->name,
+         (int)length, word, command->name);
+}
+
+// Returns how many words it took.
+static int parse_option(const Command *command, Arguments *arguments, char **words) {
+    size_t length = strcspn(words[0], "=");
+    Key key = find_option(command, words[0], length);
+    if (key == HELP)
+        print_help(command);
+    bool is_attached = words[0][length] == '=';
+    const char *value = is_attached ? words[0] + length + 1 : options[key].value ? words[1] : "";
+    if (options[key].value && (!value || !*value))
+        fail(EXIT_BAD_INPUT, "expected %s after %s", options[key].value, options[key].name);
+    if (!options[key].value && is_attached)
+        fail(EXIT_BAD_INPUT, "%s takes no value", options[key].name);
+    apply_option(arguments, key, value);
+    return options[key].value && !is_attached ? 2 : 1;
+}
+
+static void add_operand(const Command *command, Arguments *arguments, const char *word) {
+    if (command->takes & TAKES_PROGRAM && !arguments->program)
+        arguments->program = word;
+    else if (command->takes & TAKES_INPUTS)
+        arguments->inputs[arguments->input_count++] = word;
+    else
+        fail(EXIT_BAD_INPUT, "`tenon %s` has no use for '%s'", command->name, word);
+}
+
+Arguments parse_arguments(const Command *command, int count, char **words) {
+    Arguments arguments = {.inputs = allocate(count, sizeof(char *))};
+    tenon_error error;
+    require(tenon_options_initialize(&arguments.options, sizeof arguments.options, &error), &error);
+    bool options_ended = false;
+    for (int i = 1; i < count;) {
+        if (options_ended || words[i][0] != '-' || !words[i][1]) {
+            add_operand(command, &arguments, words[i++]);
+        } else if (strcmp(words[i], "--") == 0) {
+            options_ended = true;
+            i++;
+        } else {
+            i += parse_option(command, &arguments, words + i);
+        }
+    }
+    if (command->takes & TAKES_PROGRAM && !arguments.program)
+        fail(EXIT_BAD_INPUT, "expected a program; try `tenon %s --help`", command->name);
+    return arguments;
+}

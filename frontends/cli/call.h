@@ -1,0 +1,21 @@
+// The buffers of one run, with everything donated that the program can use.
+
+#ifndef TENON_CLI_CALL_H
+#define TENON_CLI_CALL_H
+
+#include "arrays.h"
+
+typedef struct Call {
+    tenon_call call;
+    tenon_buffer **inputs;
+    bool *donate;
+} Call;
+
+Call create_call(const Session *session);
+// Puts on the device the inputs that are not there.
+void fill_inputs(Call *call, const Session *session, const Arrays *inputs);
+// Releases the results and the donated inputs, ready for another run.
+void reset_call(Call *call);
+void release_call(Call *call);
+
+#endif

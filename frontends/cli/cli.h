@@ -1,0 +1,90 @@
+// The tenon command. It uses the library through tenon.h alone.
+//
+// Unlike the library it may exit: a failure is reported once, where it is found, and ends the run.
+
+#ifndef TENON_CLI_CLI_H
+#define TENON_CLI_CLI_H
+
+#include <jansson.h>
+
+#include "tenon/tenon.h"
+
+enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+
+typedef struct Arguments {
+    const char *program;
+    const char **inputs;
+    int input_count;
+    const char *device, *output, *dump;
+    bool json, has_seed;
+    int64_t seed, runs;
+    tenon_options options;
+} Arguments;
+
+// Which options a subcommand takes, beside --help and --json.
+enum {
+    TAKES_PROGRAM = 1,
+    TAKES_DEVICE = 2,
+    TAKES_COMPILING = 4,
+    TAKES_INPUTS = 8,
+    TAKES_OUTPUT = 16,
+    TAKES_RUNS = 32,
+};
+
+typedef struct Command {
+    const char *name, *summary;
+    unsigned takes;
+    void (*run)(const Arguments *arguments);
+} Command;
+
+// arguments.c; `words` starts with the subcommand's name.
+Arguments parse_arguments(const Command *command, int count, char **words);
+
+// The subcommands.
+void command_devices(const Arguments *arguments);
+void command_info(const Arguments *arguments);
+void command_run(const Arguments *arguments);
+void command_bench(const Arguments *arguments);
+void command_plan(const Arguments *arguments);
+
+// report.c
+_Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Exits unless the status is TENON_OK.
+void require(tenon_status status, const tenon_error *error);
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+// Text from a program or a plugin, with what a terminal would act on replaced. It lasts for the
+// next few calls.
+const char *printable(const char *text);
+// JSON's null for NULL. Bytes that are not UTF-8 are replaced.
+json_t *json_text(const char *text);
+json_t *json_shape(tenon_shape shape);
+void print_json(json_t *value);
+
+// files.c
+typedef struct Bytes {
+    char *data;
+    size_t size;
+} Bytes;
+
+Bytes read_whole_file(const char *path);
+// Exits if write_whole_file could not even begin.
+void check_writable(const char *path);
+// All or nothing: on failure, a file that was there is as it was.
+void write_whole_file(const char *path, const Bytes *pieces, int count);
+
+// session.c
+typedef struct Session {
+    tenon_runtime *runtime;
+    tenon_device *device;
+    tenon_program *program;
+    tenon_executable *executable;
+    double compile_ms;
+} Session;
+
+double milliseconds(void);
+tenon_program *load_program(const char *path);
+Session open_session(const Arguments *arguments);
+void close_session(Session *session);
+void warn_of_fallbacks(const Session *session);
+
+#endif

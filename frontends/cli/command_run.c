@@ -1,0 +1,130 @@
+// tenon run
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "call.h"
+
+// As NumPy does, a large array is shown by the ends of each dimension.
+enum { MAX_SHOWN_WHOLE = 1000, SHOWN_AT_EACH_END = 3 };
+
+static void print_rows(tenon_shape shape, const char *data, int depth, bool elides) {
+    if (shape.rank == 0) {
+        printf("%s", tenon_element_label(shape.type, data).text);
+        return;
+    }
+    tenon_shape row = {shape.type, shape.rank - 1, shape.dims + 1};
+    printf("[");
+    for (int64_t i = 0; i < shape.dims[0] && tenon_shape_bytes(row) > 0; i++) {
+        if (i > 0)
+            printf(row.rank ? ",\n%*s" : ",%*s", row.rank ? depth + 1 : 1, "");
+        if (elides && i == SHOWN_AT_EACH_END && shape.dims[0] - i > SHOWN_AT_EACH_END) {
+            printf("...");
+            i = shape.dims[0] - SHOWN_AT_EACH_END - 1;
+        } else {
+            print_rows(row, data + i * tenon_shape_bytes(row), depth + 1, elides);
+        }
+    }
+    printf("]");
+}
+
+// What JSON has no number for becomes a string: NaN, the infinities, and u64 above 2^63.
+static json_t *json_element(tenon_type type, const char *data) {
+    tenon_label label = tenon_element_label(type, data);
+    tenon_type_kind kind = tenon_type_describe(type)->kind;
+    double value = tenon_element_get(type, data);
+    if (kind == TENON_KIND_PREDICATE)
+        return json_boolean(value != 0);
+    if (kind == TENON_KIND_FLOAT)
+        return isfinite(value) ? json_real(value) : json_string(label.text);
+    bool fits = type != TENON_U64 || strtoull(label.text, NULL, 10) <= INT64_MAX;
+    return fits ? json_integer(strtoll(label.text, NULL, 10)) : json_string(label.text);
+}
+
+static json_t *json_rows(tenon_shape shape, const char *data) {
+    if (shape.rank == 0)
+        return json_element(shape.type, data);
+    tenon_shape row = {shape.type, shape.rank - 1, shape.dims + 1};
+    json_t *rows = json_array();
+    for (int64_t i = 0; i < shape.dims[0]; i++)
+        json_array_append_new(rows, json_rows(row, data + i * tenon_shape_bytes(row)));
+    return rows;
+}
+
+static void print_results(const Arguments *arguments, const Session *session,
+                          const Arrays *results) {
+    json_t *list = json_array();
+    for (int i = 0; i < results->count; i++) {
+        const tenon_port *port = tenon_program_result(session->program, i);
+        if (arguments->json) {
+            json_t *entry = json_shape(port->shape);
+            json_object_set_new(entry, "name", json_text(port->name));
+            if (!arguments->output)
+                json_object_set_new(entry, "values", json_rows(port->shape, results->at[i].data));
+            json_array_append_new(list, entry);
+        } else if (!arguments->output) {
+            printf("%s: %s\n", printable(port->name), tenon_shape_label(port->shape).text);
+            print_rows(port->shape, results->at[i].data, 0,
+                       tenon_shape_elements(port->shape) > MAX_SHOWN_WHOLE);
+            printf("\n");
+        }
+    }
+    if (arguments->json)
+        print_json(json_pack("{s:o, s:O}", "device", json_text(tenon_device_name(session->device)),
+                             "results", list));
+    json_decref(list);
+}
+
+static bool wants_npy(const char *path) {
+    size_t length = strlen(path);
+    return length >= 4 && strcmp(path + length - 4, ".npy") == 0;
+}
+
+static void save_results(const char *path, const Arrays *results) {
+    if (!wants_npy(path)) {
+        write_npz(path, results);
+        return;
+    }
+    tenon_shape shape = shape_of(results->at);
+    Bytes pieces[] = {npy_header(shape), {results->at->data, tenon_shape_bytes(shape)}};
+    write_whole_file(path, pieces, 2);
+    free(pieces[0].data);
+}
+
+static Arrays compute_results(const Session *session, Arrays *inputs) {
+    Call call = create_call(session);
+    fill_inputs(&call, session, inputs);
+    release_arrays(inputs);
+    tenon_error error;
+    require(tenon_run(session->executable, &call.call, &error), &error);
+    Arrays results = {allocate(call.call.result_count, sizeof(Array)), call.call.result_count};
+    for (int i = 0; i < results.count; i++) {
+        tenon_shape shape = tenon_buffer_shape(call.call.results[i]);
+        results.at[i] = create_array(shape);
+        require(tenon_buffer_read(call.call.results[i], results.at[i].data,
+                                  tenon_shape_bytes(shape), &error),
+                &error);
+    }
+    release_call(&call);
+    return results;
+}
+
+void command_run(const Arguments *arguments) {
+    Session session = open_session(arguments);
+    int count = tenon_program_result_count(session.program);
+    if (arguments->output && wants_npy(arguments->output) && count != 1)
+        fail(EXIT_BAD_INPUT,
+             "a .npy file holds one array, but the program has %d results; use .npz", count);
+    if (arguments->output)
+        check_writable(arguments->output);
+    Arrays inputs = gather_inputs(arguments, session.program);
+    warn_of_fallbacks(&session);
+    Arrays results = compute_results(&session, &inputs);
+    if (arguments->output)
+        save_results(arguments->output, &results);
+    print_results(arguments, &session, &results);
+    release_arrays(&results);
+    close_session(&session);
+}

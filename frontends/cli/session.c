@@ -1,0 +1,89 @@
+// From the command line to a compiled program.
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "cli.h"
+
+double milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static tenon_program *read_program(Bytes bytes, const char *path) {
+    tenon_program *program;
+    tenon_error error;
+    tenon_status status = tenon_program_read(bytes.data, bytes.size, path, &program, &error);
+    require(status == TENON_UNSUPPORTED ? TENON_INVALID : status, &error);
+    return program;
+}
+
+tenon_program *load_program(const char *path) {
+    Bytes bytes = read_whole_file(path);
+    tenon_program *program = read_program(bytes, path);
+    free(bytes.data);
+    return program;
+}
+
+typedef struct Dump {
+    const char *folder;
+    int count;
+} Dump;
+
+static void dump_text(void *context, const char *title, const char *text) {
+    Dump *dump = context;
+    if (mkdir(dump->folder, 0777) != 0 && errno != EEXIST)
+        fail(EXIT_BAD_INPUT, "cannot make the folder %s: %s", dump->folder, strerror(errno));
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%d-%s.hlo", dump->folder, ++dump->count, title);
+    write_whole_file(path, &(Bytes){(char *)text, strlen(text)}, 1);
+}
+
+Session open_session(const Arguments *arguments) {
+    Session session = {0};
+    tenon_error error;
+    Bytes bytes = read_whole_file(arguments->program);
+    double start = milliseconds();
+    session.program = read_program(bytes, arguments->program);
+    session.compile_ms = milliseconds() - start;
+    free(bytes.data);
+
+    require(tenon_runtime_create(NULL, &session.runtime, &error), &error);
+    if (arguments->options.reference && !arguments->device)
+        require(tenon_device_open_reference(session.runtime, &session.device, &error), &error);
+    else
+        require(tenon_device_open(session.runtime, arguments->device, &session.device, &error),
+                &error);
+
+    Dump dump = {arguments->dump, 0};
+    tenon_options options = arguments->options;
+    options.dump = dump.folder ? dump_text : NULL;
+    options.dump_context = &dump;
+    start = milliseconds();
+    require(tenon_compile(session.device, session.program, &options, &session.executable, &error),
+            &error);
+    session.compile_ms += milliseconds() - start;
+    return session;
+}
+
+void close_session(Session *session) {
+    tenon_executable_release(session->executable);
+    tenon_program_release(session->program);
+    tenon_runtime_release(session->runtime);
+}
+
+void warn_of_fallbacks(const Session *session) {
+    const tenon_plan *plan = tenon_executable_plan(session->executable);
+    if (plan->fallback_count > 0)
+        fprintf(stderr, "tenon: warning: line %d: %s\n", plan->fallbacks[0]->line,
+                printable(plan->fallbacks[0]->cause));
+    if (plan->fallback_count > 1)
+        fprintf(stderr, "tenon: warning: %d more operations fall back; `tenon plan` lists them\n",
+                plan->fallback_count - 1);
+}
