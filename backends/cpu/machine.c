@@ -33,12 +33,8 @@ static bool has_avx2(void) {
 }
 
 static bool has_avx512(void) {
-#ifdef TENON_CPU_WIDE_ON_AVX2
-    return has_avx2(); // for tests: the 64-byte code, compiled for narrower instructions
-#else
     return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
            __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-#endif
 }
 #endif
 

@@ -8,7 +8,7 @@
 #include "sdk/block_cache.h"
 #include "sdk/host_memory.h"
 
-enum { MAX_LOCAL_BYTES = 3 << 20, MAX_IDLE_BYTES = 256 << 20 };
+enum { MIN_SHARED_WORK = 1 << 16, MAX_LOCAL_BYTES = 3 << 20, MAX_IDLE_BYTES = 256 << 20 };
 
 struct tenon_backend {
     const Isa *isa;
@@ -99,7 +99,8 @@ static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                          .region = region,
                          .exact = options->exact,
                          .workers = options->threads > 0 ? options->threads : backend->processors,
-                         .cache_bytes = backend->cache_bytes};
+                         .min_shared_work = MIN_SHARED_WORK,
+.cache_bytes = backend->cache_bytes};
     return kernel_compile(compiler, backend->threads, info, error);
 }
 

@@ -26,5 +26,5 @@ const void *make_keys(const KeyMaker *maker, char *scratch, const char *elements
 }
 
 int64_t count_row_tasks(const Compiler *compiler, int64_t rows, int64_t length) {
-    return rows * length < MIN_SHARED_WORK / 16 ? 1 : MIN(rows, compiler->workers);
+    return rows * length < compiler->min_shared_work / 16 ? 1 : MIN(rows, compiler->workers);
 }

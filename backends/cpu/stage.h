@@ -9,15 +9,13 @@
 #include "cpu/isa/isa.h"
 #include "sdk/heap.h"
 
-// Below this many operations, waking another thread costs more than it saves.
-enum { MIN_SHARED_WORK = 1 << 16 };
-
 typedef struct Compiler {
     Heap *heap;
     const Isa *isa;
     const tenon_region *region;
     bool exact;
     int workers; // that a stage may share its work among
+    int64_t min_shared_work; // operations below which waking a thread costs more than it saves
     size_t cache_bytes;
     const int64_t *tile; // the sizes of the tile being compiled for
 } Compiler;

@@ -11,6 +11,7 @@ const char *print_module(Arena *arena, const Module *module);
 
 // What follows a node's operands, but for its bodies: ", dimensions={0}".
 void print_attributes(Text *text, Node *node);
+void print_loop(Text *text, const tenon_loop *loop);
 void print_literal(Text *text, Shape shape, const void *literal);
 void print_shape(Text *text, Shape shape);
 

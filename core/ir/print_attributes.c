@@ -104,7 +104,7 @@ static void print_views(Text *text, const char *verb, const tenon_view *const *v
     }
 }
 
-static void print_loop(Text *text, const tenon_loop *loop) {
+void print_loop(Text *text, const tenon_loop *loop) {
     static const char *const kinds[] = {"map", "reduce", "contract", "prefix", "scatter"};
     text_add(text, ", %s={extents=(", kinds[loop->kind]);
     print_ints(text, (Ints){loop->rank, loop->extents}, ",");

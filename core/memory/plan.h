@@ -106,6 +106,8 @@ void plan_offsets(Plan *plan);
 // leave its buffers. Returns the most bytes of the arena that are live at once.
 size_t plan_check(const Plan *plan);
 
+const char *print_plan(const Plan *plan);
+
 const tenon_remark *remark_on(Arena *arena, const tenon_origin *origin, Shape shape,
                               const char *cause);
 

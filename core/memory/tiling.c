@@ -2,13 +2,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "memory/group.h"
 
 enum {
     // A contraction goes through all of one factor again for each tile of the other's rows.
     MIN_CONTRACTED_ROWS = 128,
+    GOOD_CONTRACTED_ROWS = 512,
     MIN_RUN_BYTES = 512,
+    MIN_STREAMED_RUN_BYTES = 4096, // in a matrix that is read just once
 };
 
 typedef struct Reach {
@@ -93,47 +96,47 @@ static double tile_footprint(const Group *group, bool written_only) {
 }
 
 // The rows of a contraction are the axes that one of its factors does not move along.
-static int64_t least_for_contraction(const Group *group, const Member *member, int axis) {
-    const tenon_loop *loop = member->loop;
-    int own = member->axes[axis];
-    for (int i = 0; i < loop->load_count; i++) {
-        if (loop->loads[i]->strides[own] != 0)
-            continue;
-        int64_t other_rows = 1;
-        for (int k = 0; k < loop->rank - loop->inner_rank; k++)
-            if (k != own && loop->loads[i]->strides[k] == 0)
-                other_rows *= tile_extent(group, member, k);
-        return divide_up(MIN_CONTRACTED_ROWS, other_rows);
-    }
-    return 1;
+static int64_t count_rows(const Group *group, const Member *member, const tenon_view *factor, int but) {
+    int64_t rows = 1;
+    for (int own = 0; own < member->loop->rank - member->loop->inner_rank; own++)
+        if (own != but && factor->strides[own] == 0)
+            rows *= tile_extent(group, member, own);
+    return rows;
 }
 
 // Cutting along anything but a view's outermost axis breaks it into runs, which must not be short.
-static int64_t least_for_runs(const Member *member, const tenon_view *view, int axis) {
-    int64_t stride = llabs(view->strides[member->axes[axis]]);
+static int64_t least_for_runs(const Member *member, const tenon_view *view, int own, int64_t run_bytes) {
+    int64_t stride = llabs(view->strides[own]);
     for (int k = 0; stride > 0 && k < member->loop->rank; k++)
         if (llabs(view->strides[k]) > stride)
-            return divide_up(MIN_RUN_BYTES, stride * type_bytes(view->type));
+            return divide_up(run_bytes, stride * type_bytes(view->type));
     return 1;
 }
 
-static int64_t least_tile(const Group *group, int axis) {
+static int64_t least_for_access(const Group *group, const Access *access, int axis, int64_t rows) {
+    const Member *member = &group->members[access->member];
+    const tenon_view *view = access->view;
+    int own = member->axes[axis];
+    if (member->loop->kind != TENON_LOOP_CONTRACT)
+        return least_for_runs(member, view, own, MIN_RUN_BYTES);
+    if (view != member->loop->loads[0] && view != member->loop->loads[member->loop->load_count - 1])
+        return 1;
+    int64_t other_rows = count_rows(group, member, view, own);
+    if (view->strides[own] == 0)
+        return divide_up(rows, other_rows);
+    return other_rows == 1 ? least_for_runs(member, view, own, MIN_STREAMED_RUN_BYTES) : 1;
+}
+
+static int64_t least_tile(const Group *group, int axis, int64_t rows) {
     int64_t least = 1;
-    for (int i = 0; i < group->count; i++)
-        if (group->members[i].loop->kind == TENON_LOOP_CONTRACT)
-            least = MAX(least, least_for_contraction(group, &group->members[i], axis));
-    for (int i = 0; i < group->accesses.count; i++) {
-        const Access *access = &group->accesses.at[i];
-        const Member *member = &group->members[access->member];
-        if (member->loop->kind != TENON_LOOP_CONTRACT)
-            least = MAX(least, least_for_runs(member, access->view, axis));
-    }
+    for (int i = 0; i < group->accesses.count; i++)
+        least = MAX(least, least_for_access(group, &group->accesses.at[i], axis, rows));
     return least;
 }
 
 // How many pieces to cut an axis into: as many as the cache wants, and a whole round of workers.
-static int64_t count_pieces(const Target *target, const Group *group, int axis, int64_t tiles) {
-    int64_t most = MAX(group->extents[axis] / least_tile(group, axis), 1);
+static int64_t count_pieces(const Target *target, const Group *group, int axis, int64_t tiles, int64_t rows) {
+    int64_t most = MAX(group->extents[axis] / least_tile(group, axis, rows), 1);
     double wanted = ceil(tile_footprint(group, false) / (double)target->info.cache_bytes);
     int64_t round = tiles % target->info.workers == 0 ? 1 : divide_up(target->info.workers, tiles);
     int64_t pieces = divide_up((int64_t)MIN(MAX(wanted, 1), (double)most), round) * round;
@@ -153,25 +156,28 @@ static bool is_good_tile(const Target *target, const Group *group) {
            tile_footprint(group, true) <= (double)target->info.max_local_bytes;
 }
 
+static bool try_tile(const Target *target, Group *group, int64_t rows) {
+    for (int axis = 0; axis < TENON_MAX_TILE_RANK; axis++)
+        group->tile[axis] = group->extents[axis];
+    int64_t tiles = 1;
+    FOR_EACH_TILE_AXIS (axis, group) {
+        group->tile[axis] = divide_up(group->extents[axis], count_pieces(target, group, axis, tiles, rows));
+        tiles *= divide_up(group->extents[axis], group->tile[axis]);
+        if (group->extents[axis] % group->tile[axis] != 0)
+            break; // only one axis may have a short tile
+    }
+    return is_good_tile(target, group);
+}
+
 bool choose_tile(const Target *target, Group *group) {
     int64_t before[TENON_MAX_TILE_RANK];
-    for (int axis = 0; axis < TENON_MAX_TILE_RANK; axis++) {
-        before[axis] = group->tile[axis];
-        group->tile[axis] = group->extents[axis];
-    }
-    int64_t tiles = 1;
-    bool has_short_tile = false;
-    FOR_EACH_TILE_AXIS (axis, group) {
-        if (has_short_tile)
-            break;
-        group->tile[axis] =
-            divide_up(group->extents[axis], count_pieces(target, group, axis, tiles));
-        tiles *= divide_up(group->extents[axis], group->tile[axis]);
-        has_short_tile = group->extents[axis] % group->tile[axis] != 0;
-    }
-    if (is_good_tile(target, group))
-        return true;
-    for (int axis = 0; axis < TENON_MAX_TILE_RANK; axis++)
-        group->tile[axis] = before[axis];
+    memcpy(before, group->tile, sizeof before);
+    bool contracts = false;
+    for (int i = 0; i < group->count; i++)
+        contracts |= group->members[i].loop->kind == TENON_LOOP_CONTRACT;
+    for (int64_t rows = contracts ? GOOD_CONTRACTED_ROWS : MIN_CONTRACTED_ROWS; rows >= MIN_CONTRACTED_ROWS; rows /= 2)
+        if (try_tile(target, group, rows))
+            return true;
+    memcpy(group->tile, before, sizeof before);
     return false;
 }

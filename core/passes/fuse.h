@@ -43,6 +43,10 @@ typedef struct Facts {
     int expiry;         // the position of the node that overwrites one of those, or INT_MAX
     int64_t read_bytes; // of those, to compute it all
     DimSet seams;       // as map_seams
+    int use_count;
+    bool has_loops; // the device takes its node as loops
+    Value *stored_as; // for a contraction: its one user, a transpose, whose elements it stores
+    bool is_absorbed; // for that transpose
     Demand *demands;
 } Facts;
 

@@ -144,8 +144,21 @@ static void demand_input(Fuser *fuser, Node *node, Fusion *fusion, int which) {
         fuse_demand(fuser, wanted, through);
 }
 
+// Leads a nest's stores through a transpose of its result, backward.
+static void store_transposed(Arena *arena, Nest *nest, Node *transpose) {
+    Ints order = transpose->along->dimensions;
+    const int64_t *to = dense_map(arena, transpose->results[0]->shape).strides;
+    int64_t *strides = NEW_ARRAY(arena, int64_t, order.count);
+    for (int i = 0; i < order.count; i++)
+        strides[order.at[i]] = to[i];
+    map_compose(arena, nest->extents, nest->store, transpose->operands[0]->shape, (Map){.strides = strides}, &nest->store);
+}
+
 static void give_own_loops(Fuser *fuser, Node *node, int position) {
     Nests nests = nests_of(fuser->arena, node);
+    Value *stored_as = fuser->facts[node->results[0]->id].stored_as;
+    if (stored_as)
+        store_transposed(fuser->arena, nests.at, stored_as->node);
     Fusion *fusions = NEW_ARRAY(fuser->arena, Fusion, nests.count);
     for (int i = 0; i < nests.count; i++) {
         Fusion *fusion = &fusions[i];
@@ -225,10 +238,10 @@ void decide_fusions(Fuser *fuser) {
     fuser->nests = NEW_ARRAY(fuser->arena, Nests, graph->node_count);
     for (int position = graph->node_count - 1; position >= 0; position--) {
         Node *node = graph->nodes[position];
-        if (!fuser->as_loops[position])
+        const Facts *facts = &fuser->facts[node->results[0]->id];
+        if (!fuser->as_loops[position] || facts->is_absorbed)
             continue;
-        bool stored = fuser->facts[node->results[0]->id].stored;
-        if (stored || !try_fusing(fuser, node, position))
+        if (facts->stored || !try_fusing(fuser, node, position))
             give_own_loops(fuser, node, position);
     }
 }

@@ -196,12 +196,12 @@ static Value **emit_operands(Emitter *emitter, Node *node, int position, int cou
     return operands;
 }
 
-static Value *const *emit_loops(Emitter *emitter, Node *node, int position) {
+static Value *const *emit_loops(Emitter *emitter, Node *node, int position, Value *const *like) {
     const Nests *nests = &emitter->fuser->nests[position];
     Value *const *arrays =
         nests->targets ? emit_operands(emitter, node, position, node->result_count) : NULL;
     for (int i = 0; i < nests->count; i++)
-        arrays = emit_loop(emitter, &emitter->fuser->fusions[position][i], node->results,
+        arrays = emit_loop(emitter, &emitter->fuser->fusions[position][i], like,
                            node->result_count, arrays);
     return arrays;
 }
@@ -224,14 +224,16 @@ Graph *emit_fused(Fuser *fuser, Graph *const *const *bodies) {
             build_parameter(&emitter.builder, graph->parameters[i]->shape);
     for (int position = 0; position < graph->node_count; position++) {
         Node *node = graph->nodes[position];
-        if (fuser->as_loops[position] && !fuser->fusions[position])
+        const Facts *facts = &fuser->facts[node->results[0]->id];
+        if (facts->is_absorbed || (fuser->as_loops[position] && !fuser->fusions[position]))
             continue;
         emitter.builder.origin = node->origin;
+        Value *const *old = facts->stored_as ? &facts->stored_as : node->results;
         Value *const *results = fuser->as_loops[position]
-                                    ? emit_loops(&emitter, node, position)
+                                    ? emit_loops(&emitter, node, position, old)
                                     : emit_as_it_is(&emitter, node, position, bodies[position]);
         for (int i = 0; i < node->result_count; i++)
-            emitter.renamed[node->results[i]->id] = results[i];
+            emitter.renamed[old[i]->id] = results[i];
     }
     Value **results = NEW_ARRAY(fuser->arena, Value *, graph->result_count);
     for (int i = 0; i < graph->result_count; i++)

@@ -21,12 +21,15 @@ static void mark_what_must_be_stored(Fuser *fuser) {
     Graph *graph = fuser->graph;
     for (int id = 0; id < graph->value_count; id++)
         fuser->facts[id] = (Facts){.stored = fuser->refused[id], .expiry = INT_MAX};
-    for (int i = 0; i < graph->result_count; i++)
+    for (int i = 0; i < graph->result_count; i++) {
         fuser->facts[graph->results[i]->id].stored = true;
+        fuser->facts[graph->results[i]->id].use_count++;
+    }
     for (int position = 0; position < graph->node_count; position++) {
         Node *node = graph->nodes[position];
         for (int i = 0; i < node->operand_count; i++) {
             Facts *facts = &fuser->facts[node->operands[i]->id];
+            facts->use_count++;
             if (is_refilled(fuser, node, i)) {
                 fuser->facts[splat_source(node->operands[i])->id].stored = true;
             } else if (overwrites(node, i)) {
@@ -80,13 +83,26 @@ static bool move_seams(DimSet seams, Shape from, Shape to, DimSet *out) {
 }
 
 static void make_leaf(Facts *facts, Value *value) {
-    *facts = (Facts){.stored = true, .expiry = facts->expiry, .read_bytes = value_bytes(value)};
+    facts->stored = true;
+    facts->view_depth = facts->cost = 0;
+    facts->read_bytes = value_bytes(value);
+    facts->seams = 0;
+}
+
+// A dot can store its result transposed at no cost, unless that would scatter its batches' rows.
+static bool absorbs(const Fuser *fuser, Node *transpose) {
+    Value *source = transpose->operands[0];
+    if (!is_op(source, TENON_OP_DOT) || fuser->facts[source->id].use_count > 1 ||
+        !fuser->facts[source->id].has_loops)
+        return false;
+    Ints order = transpose->along->dimensions;
+    return order.at[order.count - 1] >= source->node->dot->lhs_batch.count;
 }
 
 static void note_view(const Fuser *fuser, Node *node, Facts *facts) {
     Value *result = node->results[0];
     if (node->op == TENON_OP_IOTA) {
-        *facts = (Facts){.cost = 1, .expiry = INT_MAX};
+        facts->cost = 1;
         facts->seams = map_seams(view_map(fuser->arena, node), result->shape);
         return;
     }
@@ -124,7 +140,11 @@ void gather_facts(Fuser *fuser) {
     for (int position = 0; position < graph->node_count; position++) {
         Node *node = graph->nodes[position];
         Facts *facts = &fuser->facts[node->results[0]->id];
-        if (fuser->as_loops[position] && is_fusible(node) && !facts->stored) {
+        facts->has_loops = fuser->as_loops[position];
+        if (node->op == TENON_OP_TRANSPOSE && absorbs(fuser, node)) {
+            fuser->facts[node->operands[0]->id].stored_as = node->results[0];
+            facts->is_absorbed = true;
+        } else if (facts->has_loops && is_fusible(node) && !facts->stored) {
             (is_view(node) ? note_view : note_elementwise)(fuser, node, facts);
             if (facts->view_depth < MAX_VIEW_DEPTH)
                 continue;

@@ -134,6 +134,8 @@ static void build_executable(void *state) {
     Plan *plan = executable->plan = plan_steps(target, executable->module, entry);
     compile_steps(executable);
     plan_offsets(plan);
+    if (executable->options.dump)
+        executable->options.dump(executable->options.dump_context, "plan", print_plan(plan));
 
     tenon_plan *summary = &executable->summary;
     summary->lower_bound_bytes = plan_check(plan);

@@ -41,7 +41,7 @@ static void dump_text(void *context, const char *title, const char *text) {
     if (mkdir(dump->folder, 0777) != 0 && errno != EEXIST)
         fail(EXIT_BAD_INPUT, "cannot make the folder %s: %s", dump->folder, strerror(errno));
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%d-%s.hlo", dump->folder, ++dump->count, title);
+    snprintf(path, sizeof path, "%s/%d-%s.txt", dump->folder, ++dump->count, title);
     write_whole_file(path, &(Bytes){(char *)text, strlen(text)}, 1);
 }
 

@@ -75,6 +75,7 @@ typedef VECTOR_OF(F64) VectorF64;
 
 #define PRIMITIVE(name) ((Primitive){name##_vector, name##_scalar})
 
+void IN_VARIANT(fill_isa)(Isa *isa, void *library);
 void IN_VARIANT(fill_floats)(Isa *isa);
 void IN_VARIANT(fill_integers)(Isa *isa);
 void IN_VARIANT(fill_conversions)(Isa *isa);

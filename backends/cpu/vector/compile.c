@@ -198,7 +198,7 @@ static void share_work(const Compiler *compiler, VectorStage *stage) {
     double work =
         (double)nest_points(nest, 0, nest->rank) * (loop->body->node_count + nest->access_count);
     int64_t wanted = compiler->workers == 1 ? 1
-                                            : (int64_t)MIN(2 * work / MIN_SHARED_WORK,
+                                            : (int64_t)MIN(2 * work / (double)compiler->min_shared_work,
                                                            compiler->workers * TASKS_PER_WORKER);
     if (wanted > compiler->workers)
         wanted -= wanted % compiler->workers;

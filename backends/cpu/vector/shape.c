@@ -32,7 +32,7 @@ static double access_cost(const Access *access, Box box) {
         !lookups_vary(access, box.row_axis))
         return cycles_per_vector_point / 2;
     if (across == 0 || llabs(across) == 1 || access->slot == TENON_POSITION)
-        return cycles_per_vector_point + per_row;
+        return (across == 0 ? 1 : 2) * cycles_per_vector_point + per_row;
     if (down == 1 && access->bytes == 4 && box.rows >= 8 && box.columns >= 8)
         return box.rows >= 16 ? 0.4 : 0.7;
     // A cache line for each point, unless the box takes others from it.

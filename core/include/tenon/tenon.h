@@ -212,7 +212,7 @@ typedef struct tenon_options {
     bool exact;             // TENON_EXACT: no FMA, no excess precision, no flushed subnormals
     bool reference;         // TENON_REFERENCE: run the program as read, sharing no buffers
     bool no_fallback;       // TENON_NO_FALLBACK: fail if the device declines an operation
-    tenon_text_sink *dump;  // if set, receives the program after each pass
+    tenon_text_sink *dump;  // if set, receives the program after each pass, and the plan
     void *dump_context;
 } tenon_options;
 

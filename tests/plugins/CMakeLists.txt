@@ -1,0 +1,32 @@
+add_custom_target(test-plugins)
+
+# A plugin in this folder. Only those with a manifest are found by themselves.
+function(test_plugin name source)
+  add_library(test-${name} MODULE ${source})
+  target_link_libraries(test-${name} PRIVATE tenon-sdk ${ARGN})
+  set_target_properties(test-${name} PROPERTIES OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(test-plugins test-${name})
+endfunction()
+
+function(test_manifest name)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/${name}.plugin "name = ${name}\nlibrary = lib${name}.so\n")
+endfunction()
+
+test_plugin(opaque opaque.c tenon-interpreter)
+test_manifest(opaque)
+
+# The cpu plugin's own entry point, under another name, and the primitives for 64-byte vectors in
+# whatever instructions this machine has.
+add_library(test-cpu-entry STATIC ${PROJECT_SOURCE_DIR}/backends/cpu/plugin.c)
+target_compile_definitions(test-cpu-entry PRIVATE tenon_plugin_entry=cpu_plugin_entry)
+target_link_libraries(test-cpu-entry PUBLIC tenon-cpu-engines tenon-cpu-machine)
+tenon_cpu_primitives(test-cpu-wide wide 64 -O1)
+test_plugin(cramped cramped.c test-cpu-entry test-cpu-wide)
+test_manifest(cramped)
+
+foreach(fault no_entry too_new wrong_version missing_function no_driver)
+  test_plugin(${fault} faulty.c)
+  string(TOUPPER ${fault} macro)
+  target_compile_definitions(test-${fault} PRIVATE FAULT=${macro} $<$<STREQUAL:${fault},no_entry>:tenon_plugin_entry=misspelt_entry>)
+endforeach()

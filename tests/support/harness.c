@@ -1,0 +1,220 @@
+// Running programs from tests.
+
+#include "support/harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/print.h"
+#include "read/hlo.h"
+
+const Setting reference_setting = {"interp", .reference = true};
+
+void must(tenon_status status, const tenon_error *error) {
+    if (status == TENON_OK)
+        return;
+    fprintf(stderr, "%s\n", error->message);
+    abort();
+}
+
+// ---- Devices -----------------------------------------------------------------------------------
+
+static const char *const isa_names[] = {"", "portable", "avx2", "avx512"};
+
+// The instruction set is chosen when the device is opened, so each has a runtime of its own.
+static tenon_status open_device(const Setting *setting, tenon_device **out_device, tenon_error *error) {
+    static tenon_runtime *runtimes[COUNT_OF(isa_names)];
+    int isa = 0;
+    while (strcmp(isa_names[isa], setting->isa ? setting->isa : "") != 0)
+        isa++;
+    if (!runtimes[isa])
+        TRY(tenon_runtime_create(BUILT_PLUGINS ":" TEST_PLUGINS, &runtimes[isa], error));
+    setenv("TENON_CPU_ISA", isa_names[isa], true);
+    tenon_status status = tenon_device_open(runtimes[isa], setting->device, out_device, error);
+    unsetenv("TENON_CPU_ISA");
+    return status;
+}
+
+tenon_device *device_for(const Setting *setting) {
+    tenon_device *device = NULL;
+    tenon_error error;
+    must(open_device(setting, &device, &error), &error);
+    return device;
+}
+
+const Setting *all_settings(void) {
+    static Setting settings[16] = {
+        {"interp"},    {"cpu", "portable"}, {"cpu", .exact = true, .threads = 3},
+        {"cramped:0"}, {"cramped:1"},       {"opaque:0"}, {"opaque:1"},
+    };
+    static int count;
+    if (count > 0)
+        return settings;
+    while (settings[count].device)
+        count++;
+    for (int isa = 2; isa < COUNT_OF(isa_names); isa++) {
+        Setting setting = {"cpu", isa_names[isa]};
+        tenon_device *device;
+        if (open_device(&setting, &device, &(tenon_error){0}) == TENON_OK)
+            settings[count++] = setting;
+    }
+    return settings;
+}
+
+const char *setting_name(const Setting *setting) {
+    static char name[128];
+    snprintf(name, sizeof name, "%s %s%s%s", setting->device, setting->isa ? setting->isa : "",
+             setting->exact ? "exact" : "", setting->reference ? "reference" : "");
+    return name;
+}
+
+tenon_options options_for(const Setting *setting) {
+    return (tenon_options){sizeof(tenon_options), setting->threads, -1, -1, setting->exact, setting->reference};
+}
+
+tenon_program *read_text(const char *text) {
+    tenon_program *program;
+    tenon_error error;
+    must(tenon_program_read(text, strlen(text), "test", &program, &error), &error);
+    return program;
+}
+
+tenon_executable *compile_text(const char *text, const Setting *setting) {
+    tenon_program *program = read_text(text);
+    tenon_options options = options_for(setting);
+    tenon_executable *executable;
+    tenon_error error;
+    must(tenon_compile(device_for(setting), program, &options, &executable, &error), &error);
+    tenon_program_release(program);
+    return executable;
+}
+
+// ---- Runs --------------------------------------------------------------------------------------
+
+Data data_for(const tenon_program *program, bool results) {
+    int count = (results ? tenon_program_result_count : tenon_program_parameter_count)(program);
+    Data data = {count, calloc(count + 1, sizeof(char *))};
+    for (int i = 0; i < count; i++)
+        data.arrays[i] = calloc(tenon_shape_bytes((results ? tenon_program_result : tenon_program_parameter)(program, i)->shape) + 1, 1);
+    return data;
+}
+
+void data_release(Data *data) {
+    for (int i = 0; i < data->count; i++)
+        free(data->arrays[i]);
+    free(data->arrays);
+    *data = (Data){0};
+}
+
+static tenon_status create_poisoned(tenon_device *device, Shape shape, tenon_buffer **out_buffer, tenon_error *error) {
+    char *poison = memset(malloc(tenon_shape_bytes(shape) + 1), 0xa7, tenon_shape_bytes(shape));
+    tenon_status status = tenon_buffer_create(device, shape, poison, out_buffer, error);
+    free(poison);
+    return status;
+}
+
+static tenon_status check_unchanged(tenon_buffer *buffer, const char *original, int index, tenon_error *error) {
+    size_t bytes = tenon_shape_bytes(tenon_buffer_shape(buffer));
+    char *now = malloc(bytes + 1);
+    tenon_status status = tenon_buffer_read(buffer, now, bytes, error);
+    if (status == TENON_OK && memcmp(now, original, bytes) != 0)
+        status = error_set(error, TENON_INTERNAL, "input %d was not donated, but has changed", index);
+    free(now);
+    return status;
+}
+
+typedef struct Trial {
+    tenon_program *program;
+    tenon_device *device;
+    tenon_executable *executable;
+    tenon_buffer **inputs;
+    tenon_call call;
+} Trial;
+
+static tenon_status run_trial(Trial *trial, Data inputs, Data results, tenon_error *error) {
+    tenon_call *call = &trial->call;
+    int64_t arena_bytes = (int64_t)tenon_executable_plan(trial->executable)->arena_bytes;
+    TRY(create_poisoned(trial->device, (Shape){TENON_U8, 1, &arena_bytes}, &call->arena, error));
+    for (int i = 0; i < inputs.count; i++)
+        TRY(tenon_buffer_create(trial->device, tenon_program_parameter(trial->program, i)->shape, inputs.arrays[i], &trial->inputs[i], error));
+    for (int i = 0; i < results.count; i++) {
+        const tenon_port *port = tenon_program_result(trial->program, i);
+        if (port->alias < 0 && i % 2 == 0)
+            TRY(create_poisoned(trial->device, port->shape, &call->results[i], error));
+    }
+    tenon_event *event;
+    TRY(tenon_start(trial->executable, call, &event, error));
+    tenon_event_release(event);
+    for (int i = 0; i < results.count; i++)
+        TRY(tenon_buffer_read(call->results[i], results.arrays[i], tenon_shape_bytes(tenon_buffer_shape(call->results[i])), error));
+    for (int i = 0; i < inputs.count; i++)
+        if (!call->donate[i])
+            TRY(check_unchanged(trial->inputs[i], inputs.arrays[i], i, error));
+    return TENON_OK;
+}
+
+tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs, uint64_t donated,
+                         Data *out_results, tenon_error *error) {
+    *out_results = data_for(program, true);
+    Trial trial = {program, device_for(setting)};
+    tenon_options options = options_for(setting);
+    TRY(tenon_compile(trial.device, program, &options, &trial.executable, error));
+    int count = inputs.count + out_results->count;
+    trial.inputs = calloc(count + 1, sizeof(tenon_buffer *));
+    bool *donate = calloc(inputs.count + 1, sizeof(bool));
+    for (int i = 0; i < inputs.count; i++)
+        donate[i] = donated >> i % 64 & 1 && tenon_program_parameter(program, i)->donation != TENON_KEPT;
+    trial.call = (tenon_call){sizeof trial.call, inputs.count, trial.inputs, out_results->count, trial.inputs + inputs.count, donate};
+    tenon_status status = run_trial(&trial, inputs, *out_results, error);
+    for (int i = 0; i < count; i++)
+        tenon_buffer_release(trial.inputs[i]);
+    tenon_buffer_release(trial.call.arena);
+    tenon_executable_release(trial.executable);
+    free(trial.inputs);
+    free(donate);
+    return status;
+}
+
+typedef struct TextRun {
+    Arena arena;
+    tenon_program *program;
+    const char *inputs;
+    const Setting *setting;
+    const char *results;
+} TextRun;
+
+static void run_literals(void *state) {
+    TextRun *run = state;
+    Scanner scanner = scanner_start(&run->arena, "inputs", run->inputs, strlen(run->inputs));
+    Data inputs = data_for(run->program, false);
+    for (int i = 0; i < inputs.count; i++) {
+        Shape shape = tenon_program_parameter(run->program, i)->shape;
+        const void *literal;
+        read_literal(&scanner, &(ShapeTree){.leaf_count = 1, .leaves = &shape}, &literal);
+        memcpy(inputs.arrays[i], literal, tenon_shape_bytes(shape));
+        scan_accept(&scanner, ';');
+    }
+    Data results;
+    Text text = {.arena = &run->arena};
+    tenon_error error;
+    tenon_status status = run_program(run->program, run->setting, inputs, UINT64_MAX, &results, &error);
+    text_add(&text, "%s", status == TENON_OK ? "" : error.message);
+    for (int i = 0; status == TENON_OK && i < results.count; i++) {
+        text_add(&text, "%s", i ? "; " : "");
+        print_literal(&text, tenon_program_result(run->program, i)->shape, results.arrays[i]);
+    }
+    run->results = text.bytes;
+    data_release(&inputs);
+    data_release(&results);
+}
+
+const char *run_text(const char *text, const char *inputs, const Setting *setting) {
+    static TextRun run;
+    arena_release(&run.arena);
+    run = (TextRun){.program = read_text(text), .inputs = inputs, .setting = setting};
+    tenon_error error;
+    must(arena_guard(&run.arena, run_literals, &run, &error), &error);
+    tenon_program_release(run.program);
+    return run.results;
+}

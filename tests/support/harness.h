@@ -1,0 +1,52 @@
+// Running programs from tests. It does not depend on Criterion: a failure is a status or a message.
+
+#ifndef TENON_TESTS_HARNESS_H
+#define TENON_TESTS_HARNESS_H
+
+#include "base/text.h"
+#include "ir/ir.h"
+
+// One way to run a program.
+typedef struct Setting {
+    const char *device;
+    const char *isa; // for cpu, or NULL for the best
+    bool exact, reference;
+    int threads;
+} Setting;
+
+extern const Setting reference_setting;
+
+// Every device of the build and of the tests, and each instruction set that this machine has.
+// The list ends with a NULL device.
+const Setting *all_settings(void);
+const char *setting_name(const Setting *setting);
+
+// Devices stay open until the process ends.
+tenon_device *device_for(const Setting *setting);
+tenon_options options_for(const Setting *setting);
+
+// A test that cannot go on says why, and aborts.
+void must(tenon_status status, const tenon_error *error);
+
+tenon_program *read_text(const char *text);
+tenon_executable *compile_text(const char *text, const Setting *setting);
+
+// One block of host memory for each parameter or result of a program.
+typedef struct Data {
+    int count;
+    char **arrays;
+} Data;
+
+Data data_for(const tenon_program *program, bool results);
+void data_release(Data *data);
+
+// Runs on a poisoned arena, donating the inputs whose bits are set in `donated`. It fails if an
+// input that was not donated has changed.
+tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs, uint64_t donated,
+                         Data *out_results, tenon_error *error);
+
+// Runs a program on inputs written as HLO literals, separated by ';', and returns its results
+// written the same way. The text lasts until the next call.
+const char *run_text(const char *text, const char *inputs, const Setting *setting);
+
+#endif
