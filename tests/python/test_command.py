@@ -1,0 +1,249 @@
+"""The command's contract: its files, its JSON, its messages and its exit statuses."""
+
+import json
+import os
+import resource
+import subprocess
+import zipfile
+
+import ml_dtypes
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT
+
+SUBTRACT = """HloModule m, input_output_alias={ {}: (0, {}, may-alias) }
+ENTRY e {
+  x.1 = f32[2,3] parameter(0)
+  y.1 = f32[2,3] parameter(1)
+  ROOT r = f32[2,3] subtract(x.1, y.1)
+}"""
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+Y = np.ones((2, 3), np.float32)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.hlo").write_text(SUBTRACT)
+    np.savez("in.npz", X, Y)
+
+
+def write_identity(shapes):
+    lines = [f"p{i} = {shape} parameter({i})" for i, shape in enumerate(shapes)]
+    names = ", ".join(f"p{i}" for i in range(len(shapes)))
+    with open("p.hlo", "w") as file:
+        file.write("\n".join(["ENTRY e {", *lines, f"r = ({', '.join(shapes)}) tuple({names}) }}"]))
+
+
+def test_run_prints_results(tenon):
+    done = tenon("run", "p.hlo", "in.npz")
+    assert (done.stdout, done.stderr) == ("result: f32[2,3]\n[[-1, 0, 1],\n [2, 3, 4]]\n", "")
+    report = json.loads(tenon("run", "--json", "p.hlo", "in.npz", "--device=interp").stdout)
+    assert report["device"] == "interp:0"
+    assert report["results"][0]["values"] == (X - Y).tolist()
+
+
+def test_every_type_and_more_than_ten_arrays_keep_their_order(tenon):
+    types = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
+    names = "pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 bf16".split()
+    arrays = [np.arange(3).astype(t) for t in [*types, ml_dtypes.bfloat16]]
+    arrays += [np.float32(7), np.zeros((0, 2), np.int32)]
+    write_identity([f"{name}[3]" for name in names] + ["f32[]", "s32[0,2]"])
+    np.savez("in.npz", **dict(sorted((f"arr_{i}", a) for i, a in enumerate(arrays))))
+    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
+    given, got = np.load("in.npz"), np.load("out.npz")
+    for name in given.files:
+        assert (got[name].dtype, got[name].shape) == (given[name].dtype, given[name].shape)
+        assert got[name].tobytes() == given[name].tobytes()
+
+
+def save_version(version):
+    with open("x.npy", "wb") as file:
+        np.lib.format.write_array(file, X, version)
+
+
+SAVERS = {
+    "two files": lambda: np.save("x.npy", X),
+    "big-endian": lambda: np.save("x.npy", X.astype(">f4")),
+    "Fortran order": lambda: np.save("x.npy", np.asfortranarray(X)),
+    "version 2": lambda: save_version((2, 0)),
+    "version 3": lambda: save_version((3, 0)),
+}
+
+
+@pytest.mark.parametrize("form", SAVERS)
+def test_npy_as_users_save_it(tenon, form):
+    SAVERS[form]()
+    np.save("y.npy", Y)
+    tenon("run", "p.hlo", "x.npy", "y.npy", "-o", "out.npy")
+    assert np.array_equal(np.load("out.npy"), X - Y)
+
+
+def test_named_arrays_go_to_their_parameters(tenon):
+    np.savez_compressed("in.npz", y=Y, x=X)
+    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
+    assert np.array_equal(np.load("out.npz")["arr_0"], X - Y)
+
+
+def test_a_program_with_no_results(tenon):
+    write_identity([])
+    tenon("run", "p.hlo", "-o", "out.npz")
+    assert np.load("out.npz").files == []
+
+
+def test_random_inputs_follow_the_seed(tenon):
+    first, again, other = (tenon("run", "p.hlo", "--random", seed).stdout for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def cut_archive():
+    os.truncate("in.npz", 200)
+
+
+def flip_a_bit():
+    with open("in.npz", "rb") as file:
+        data = file.read()
+    with open("in.npz", "wb") as file:
+        file.write(data.replace(X.tobytes(), (X + 1).tobytes()))
+
+
+def cut_member():
+    np.save("x.npy", X)
+    os.truncate("x.npy", 140)
+    with zipfile.ZipFile("in.npz", "w") as archive:
+        archive.write("x.npy", "arr_0.npy")
+
+
+BAD_INPUTS = {
+    "none for parameter 1 (y), which is f32[2,3]": lambda: np.savez("in.npz", X),
+    "has 2 parameters, but was given 3 arrays": lambda: np.savez("in.npz", X, Y, Y),
+    "parameter 1 (y) is f32[2,3], but arr_1 in in.npz is f32[3,2]": lambda: np.savez("in.npz", X, Y.T),
+    "parameter 0 (x) is f32[2,3], but arr_0 in in.npz is f64[2,3]": lambda: np.savez("in.npz", X.astype(float), Y),
+    "z in in.npz: no parameter has that name": lambda: np.savez("in.npz", x=X, z=Y),
+    "has arr_2 where arr_1 was expected": lambda: np.savez("in.npz", arr_0=X, arr_2=Y),
+    "pickled Python objects": lambda: np.savez("in.npz", {"x": X}),
+    "the NumPy type '<c8' is not supported": lambda: np.savez("in.npz", X.astype("c8"), Y),
+    "in.npz is cut short or damaged": cut_archive,
+    "arr_0 in in.npz is damaged": flip_a_bit,
+    "its shape needs 24 bytes of elements, and it has 12": cut_member,
+    "neither a .npy nor a .npz": lambda: np.savetxt("in.npz", X),
+    "cannot read in.npz: No such file": lambda: os.remove("in.npz"),
+}
+
+
+@pytest.mark.parametrize("message", BAD_INPUTS)
+def test_bad_input_is_named_and_the_old_output_stays(tenon, tmp_path, message):
+    BAD_INPUTS[message]()
+    (tmp_path / "out.npz").write_text("precious")
+    assert message in tenon("run", "p.hlo", "in.npz", "-o", "out.npz", status=2).stderr
+    assert (tmp_path / "out.npz").read_text() == "precious"
+
+
+def test_a_write_that_fails_leaves_nothing_behind(tenon, tmp_path):
+    (tmp_path / "out.npz").write_text("precious")
+    before = sorted(os.listdir())
+    command = ["run", "p.hlo", "in.npz", "-o", "out.npz"]
+    done = tenon(*command, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
+    assert "cannot write out.npz: File too large" in done.stderr
+    assert (sorted(os.listdir()), (tmp_path / "out.npz").read_text()) == (before, "precious")
+
+
+def test_output_keeps_a_link_and_a_mode(tenon, tmp_path):
+    (tmp_path / "real.npz").touch(0o600)
+    os.symlink("real.npz", "out.npz")
+    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
+    assert os.path.islink("out.npz") and os.stat("real.npz").st_mode & 0o777 == 0o600
+    assert np.array_equal(np.load("real.npz")["arr_0"], X - Y)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("frobnicate", 2, "there is no command 'frobnicate'"),
+        ("run", 2, "expected a program"),
+        ("run p.hlo --fast", 2, "has no option --fast"),
+        ("run p.hlo --threads many", 2, "expected --threads to be a whole number"),
+        ("run p.hlo in.npz -o", 2, "expected FILE after --output"),
+        ("run p.hlo in.npz -o nowhere/out.npz", 2, "cannot write nowhere/out.npz"),
+        ("run in.npz p.hlo", 2, "in.npz holds arrays, not a program"),
+        ("run p.hlo in.npz --device tpu", 1, "there is no device 'tpu'; the plugins are: cpu, interp"),
+        ("run p.hlo in.npz --device cpu --reference", 2, "runs on the reference device"),
+    ],
+)
+def test_wrong_usage(tenon, words, status, message):
+    done = tenon(*words.split(), status=status)
+    assert message in done.stderr and done.stdout == ""
+
+
+def test_a_malformed_program(tenon, tmp_path):
+    (tmp_path / "p.hlo").write_text(SUBTRACT.replace("x.1, y.1", "x.1 y.1"))
+    assert tenon("info", "p.hlo", status=2).stderr == "tenon: p.hlo:5:34: expected ',' or ')', found 'y.1'\n"
+
+
+def test_sizes_beyond_memory(tenon, tmp_path):
+    write_identity(["f32[4000000,4000000]"])
+    assert "need 64000000000000 bytes" in tenon("run", "p.hlo", "--random", 1, status=1).stderr
+    (tmp_path / "p.hlo").write_text("ENTRY e { r = f32[4000000,4000000] iota(), iota_dimension=0 }")
+    assert "but cpu:0 has only" in tenon("run", "p.hlo", "-o", "out.npz", status=1).stderr
+    assert not os.path.exists("out.npz")
+
+
+def test_info(tenon):
+    report = json.loads(tenon("info", "p.hlo", "--json").stdout)
+    first = {"name": "x", "donation": "may-alias", "alias": 0, "type": "f32", "shape": [2, 3], "bytes": 24}
+    assert report["parameters"][0] == first
+    assert report["parameters"][1]["donation"] == "none"
+    assert "may-alias with result 0" in tenon("info", "p.hlo").stdout
+
+
+def test_names_stay_text(tenon, tmp_path):
+    name = r'metadata={op_name="\033[2J \"%s\" \377"}'
+    (tmp_path / "p.hlo").write_text(f"ENTRY e {{ p = f32[] parameter(0), {name} }}")
+    report = json.loads(tenon("info", "p.hlo", "--json").stdout)
+    assert report["parameters"][0]["name"] == '\x1b[2J "%s" ?'
+    assert '?[2J "%s"' in tenon("info", "p.hlo", errors="replace").stdout
+
+
+def test_bench_and_plan_have_their_fields(tenon):
+    bench = json.loads(tenon("bench", "p.hlo", "in.npz", "--runs", 3, "--json").stdout)
+    assert bench["runs"] == 3 and bench["compile_ms"] > 0 and bench["run_ms"] > 0
+    write_identity(["f32[1000]"])
+    plan = json.loads(tenon("plan", "p.hlo", "--json", "--dump", "passes").stdout)
+    assert (plan["temp_bytes"], plan["lower_bound_bytes"]) == (0, 0) and plan["scratch_bytes"] >= 0
+    assert [(copy["bytes"], "not donated" in copy["cause"]) for copy in plan["copies"]] == [(4000, True)]
+    assert sorted(os.listdir("passes"))[0] == "1-inline.txt"
+
+
+def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
+    (tmp_path / "gpu.plugin").write_text("name = gpu\nlibrary = libgone.so\n")
+    env = os.environ | {"TENON_PLUGIN_PATH": str(tmp_path), "TENON_CPU_ISA": "portable"}
+    lines = tenon("devices", env=env).stdout.splitlines()
+    assert lines[0].split()[:2] == ["cpu:0", "portable,"] and lines[1].startswith("interp:0")
+    assert "skipped: its library cannot be loaded" in lines[2] and "libgone.so" in lines[2]
+
+
+@pytest.mark.parametrize("command", ["devices", "info", "run", "bench", "plan"])
+def test_help(tenon, command):
+    assert tenon(command, "--help").stdout.startswith(f"Usage: tenon {command}")
+    assert command in tenon("--help").stdout
+
+
+def test_the_example_is_short_and_learns():
+    assert len((ROOT / "examples/embed.c").read_text().splitlines()) < 60
+    output = subprocess.check_output([BUILD / "bin/embed", ROOT / "examples/spirals.hlo"], text=True)
+    assert float(output.split()[-1].rstrip("%")) > 95
+
+
+def dynamic_entries(path, *flags):
+    return subprocess.check_output(["readelf", "-W", *flags, path], text=True).splitlines()
+
+
+def test_the_core_and_the_plugins_stay_apart():
+    needed = [line for line in dynamic_entries(BUILD / "lib/libtenon.so", "-d") if "NEEDED" in line]
+    allowed = ("[libc.", "[libm.", "[libdl.", "[libpthread.", "[ld-", "san.so")
+    assert needed and all(any(name in line for name in allowed) for line in needed)
+    for plugin in ("cpu", "interp"):
+        symbols = dynamic_entries(BUILD / f"lib/tenon/libtenon-{plugin}.so", "--dyn-syms")
+        assert [line.split()[-1] for line in symbols if "tenon_" in line] == ["tenon_plugin_entry"]
+        for source in (ROOT / "core").rglob("*.[ch]"):
+            assert f'"{plugin}"' not in source.read_text()

@@ -1,0 +1,188 @@
+// Copy insertion, packing and the plan checker.
+
+#include <criterion/criterion.h>
+
+#include "memory/pack.h"
+#include "memory/schedule.h"
+#include "runtime/executable.h"
+#include "support/harness.h"
+#include "support/random.h"
+
+// The interpreter has no tiles, in which a needless copy could hide.
+static const Setting interp = {"interp"};
+
+static void expect_plan(const char *text, int copies, int temporary_arrays) {
+    enum { ARRAY_BYTES = 4000 };
+    tenon_executable *executable = compile_text(text, &interp);
+    const tenon_plan *plan = tenon_executable_plan(executable);
+    int large_copies = 0;
+    for (int i = 0; i < plan->copy_count; i++)
+        large_copies += tenon_shape_bytes(plan->copies[i]->shape) == ARRAY_BYTES;
+    cr_expect_eq(large_copies, copies, "%d copies in %s", large_copies, text);
+    cr_expect_eq(plan->temp_bytes / ARRAY_BYTES, (size_t)temporary_arrays, "%zu bytes in %s", plan->temp_bytes, text);
+    tenon_executable_release(executable);
+}
+
+#define DONATING(aliases) "HloModule m, input_output_alias={ " aliases " }\n"
+#define UPDATE "a = s32[1000] parameter(0) i = s32[] parameter(1) u = s32[1] reshape(i) b = s32[1000] dynamic-update-slice(a, u, i)"
+
+Test(memory, an_update_is_in_place_only_if_its_operand_was_donated) {
+    expect_plan(DONATING("{}: (0, {})") "ENTRY e { " UPDATE " }", 0, 0);
+    expect_plan("HloModule m, buffer_donor={ (0, {}) } ENTRY e { " UPDATE " }", 0, 0);
+    expect_plan("ENTRY e { " UPDATE " }", 1, 0);
+}
+
+Test(memory, a_read_is_moved_before_the_write_that_would_destroy_it) {
+    const char *text = DONATING("{0}: (0, {})") "ENTRY e { " UPDATE " old = s32[1] dynamic-slice(a, i) r = (s32[1000], s32[1]) tuple(b, old) }";
+    expect_plan(text, 0, 0);
+}
+
+Test(memory, a_read_that_needs_the_write_costs_one_copy) {
+    expect_plan(DONATING("{}: (0, {})") "ENTRY e { " UPDATE " r = s32[1000] add(a, b) }", 1, 1);
+}
+
+Test(memory, a_swap_needs_one_spare_array) {
+    expect_plan(DONATING("{0}: (0, {}), {1}: (1, {})") "ENTRY e { a = s32[1000] parameter(0) b = s32[1000] parameter(1)"
+                                                        " r = (s32[1000], s32[1000]) tuple(b, a) }", 3, 1);
+}
+
+Test(memory, of_two_updates_the_one_that_is_aliased_is_in_place) {
+    expect_plan(DONATING("{0}: (0, {})") "ENTRY e { " UPDATE " j = s32[] negate(i) c = s32[1000] dynamic-update-slice(a, u, j)"
+                                         " r = (s32[1000], s32[1000]) tuple(b, c) }", 1, 0);
+}
+
+Test(memory, a_branch_updates_in_place) {
+    expect_plan(DONATING("{}: (0, {})")
+                "yes { t = (s32[1000], s32[]) parameter(0) a = s32[1000] get-tuple-element(t), index=0 i = s32[] get-tuple-element(t), index=1"
+                " u = s32[1] reshape(i) b = s32[1000] dynamic-update-slice(a, u, i) } no { a = s32[1000] parameter(0) }"
+                "ENTRY e { a = s32[1000] parameter(0) i = s32[] parameter(1) t = (s32[1000], s32[]) tuple(a, i)"
+                " r = s32[1000] conditional(i, t, a), branch_computations={yes, no} }", 0, 0);
+}
+
+Test(memory, only_the_aliased_leaves_of_a_tuple_are_written) {
+    const char *text = DONATING("{0}: (0, {1})") "ENTRY e { t = (s32[2], s32[2]) parameter(0) a = s32[2] get-tuple-element(t), index=0"
+                                                 " b = s32[2] get-tuple-element(t), index=1 x = s32[2] negate(a) y = s32[2] add(a, b)"
+                                                 " r = (s32[2], s32[2]) tuple(x, y) }";
+    for (const Setting *setting = all_settings(); setting->device; setting++)
+        cr_expect_str_eq(run_text(text, "{1, 2}; {10, 20}", setting), "{-1, -2}; {11, 22}");
+}
+
+Test(memory, reference_mode_shares_no_buffers) {
+    tenon_executable *executable = compile_text("ENTRY e { a = s32[1024] parameter(0) b = s32[1024] negate(a) c = s32[1024] abs(b)"
+                                                " d = s32[1024] not(c) }", &reference_setting);
+    cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, 3 * 4096);
+    tenon_executable_release(executable);
+}
+
+// ---- The checker -------------------------------------------------------------------------------
+
+static void check_plan(void *plan) {
+    plan_check(plan);
+}
+
+static Buffer *result_of(const Plan *plan, const char *name) {
+    for (int i = 0; i < plan->steps.count; i++)
+        for (int k = 0; k < plan->steps.at[i]->task_count; k++)
+            if (plan->steps.at[i]->tasks[k]->node && strcmp(plan->steps.at[i]->tasks[k]->node->origin->name, name) == 0)
+                return plan->steps.at[i]->tasks[k]->results[0]->buffer;
+    abort();
+}
+
+typedef void Spoil(Plan *plan);
+
+static void expect_caught(const Setting *setting, Spoil *spoil, const char *problem) {
+    tenon_executable *executable = compile_text(
+        "ENTRY e { a = f32[400,400] parameter(0) x = f32[400,400] dot(a, a), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+        " y = f32[400,400] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+        " z = f32[400,400] dot(y, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+        " w = f32[400,400] dot(z, z), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+        " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }", setting);
+    tenon_error error = {0};
+    cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error), TENON_OK);
+    spoil(executable->plan);
+    cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error), TENON_INTERNAL);
+    cr_expect(strstr(error.message, problem), "found: %s", error.message);
+    tenon_executable_release(executable);
+}
+
+static void overlap_a_live_array(Plan *plan) {
+    result_of(plan, "z")->offset = result_of(plan, "x")->offset + 64;
+    plan->temp_bytes *= 2;
+}
+
+static void overwrite_an_operand(Plan *plan) {
+    result_of(plan, "z")->offset = result_of(plan, "y")->offset;
+}
+
+static void write_to_the_input(Plan *plan) {
+    *result_of(plan, "y") = *plan->entry->parameters[0]->buffer;
+}
+
+static void shrink_the_arena(Plan *plan) {
+    plan->temp_bytes -= 64;
+}
+
+static void swap_two_steps(Plan *plan) {
+    Step *first = plan->entry->steps.at[0];
+    plan->entry->steps.at[0] = plan->entry->steps.at[1];
+    plan->entry->steps.at[1] = first;
+}
+
+static void shift_a_view(Plan *plan) {
+    ((tenon_view *)plan->steps.at[0]->region.loops[0]->loads[0])->offset++;
+}
+
+Test(memory, the_checker_catches_spoiled_plans) {
+    const Setting *cpu = &(Setting){"cpu", .threads = 2};
+    expect_caught(&interp, overlap_a_live_array, "overwrites an array that is still needed");
+    expect_caught(&interp, overwrite_an_operand, "cannot work in place");
+    expect_caught(&interp, write_to_the_input, "writes to an input");
+    expect_caught(&interp, shrink_the_arena, "outside the arena");
+    expect_caught(&interp, swap_two_steps, "not in memory");
+    expect_caught(cpu, overwrite_an_operand, "another of its points reads");
+    expect_caught(cpu, shift_a_view, "outside a buffer");
+}
+
+// ---- The packer and the scheduler --------------------------------------------------------------
+
+static Arena arena;
+
+static void pack_at_random(void *state) {
+    int count = *(int *)state;
+    Random random = {(uint64_t)count};
+    PackItem *items = NEW_ARRAY(&arena, PackItem, count);
+    for (int i = 0; i < count; i++) {
+        items[i].first = between(&random, 0, count / 2);
+        items[i].last = items[i].first + between(&random, 0, 20);
+        items[i].size = 64 * between(&random, 0, 40);
+    }
+    size_t total = pack(&arena, items, count);
+    int clashes = 0;
+    for (const PackItem *a = items; a < items + count; a++) {
+        clashes += a->offset + a->size > total || a->offset % 64 != 0;
+        for (const PackItem *b = items; a->size > 0 && b < a; b++)
+            clashes += b->size > 0 && a->first <= b->last && b->first <= a->last && a->offset < b->offset + b->size &&
+                       b->offset < a->offset + a->size;
+    }
+    cr_expect_eq(clashes, 0, "with %d items", count);
+}
+
+Test(memory, packed_buffers_never_overlap) {
+    for (int count = 0; count < 6000; count += 1 + count / 2)
+        cr_assert_eq(arena_guard(&arena, pack_at_random, &count, NULL), TENON_OK);
+    arena_release(&arena);
+}
+
+static void schedule_a_cycle(void *state) {
+    Edges edges[3] = {0};
+    PUSH(&arena, edges[0], (Edge){1, 100});
+    PUSH(&arena, edges[1], (Edge){2, 5});
+    PUSH(&arena, edges[2], (Edge){0, EDGE_REQUIRED});
+    const int *order = schedule(&arena, edges, 3);
+    cr_expect(order[0] == 1 && order[1] == 0 && order[2] == 2);
+}
+
+Test(memory, a_cycle_loses_its_cheapest_wish) {
+    cr_assert_eq(arena_guard(&arena, schedule_a_cycle, NULL, NULL), TENON_OK);
+    arena_release(&arena);
+}
