@@ -14,8 +14,9 @@
 
 enum { ROW_MAJOR = 101, AS_IS = 111, TRANSPOSED = 112, ROUNDS = 5 };
 
-typedef void Sgemm(int order, int a_form, int b_form, int m, int n, int k, float alpha, const float *a,
-                   int a_stride, const float *b, int b_stride, float beta, float *c, int c_stride);
+typedef void Sgemm(int order, int a_form, int b_form, int m, int n, int k, float alpha,
+                   const float *a, int a_stride, const float *b, int b_stride, float beta, float *c,
+                   int c_stride);
 
 typedef struct Case {
     int batch, m, n, k;
@@ -23,10 +24,21 @@ typedef struct Case {
 } Case;
 
 static const Case cases[] = {
-    {1, 128, 128, 128},        {1, 512, 512, 512},  {1, 1000, 1000, 1000},     {1, 2048, 2048, 2048},
-    {1, 1024, 1024, 1024, true}, {1, 1024, 1024, 1024, false, true}, {1, 128, 1024, 1024}, {1, 8, 512, 256},
-    {1, 16, 4096, 1024},       {1, 1, 2048, 2048},  {1, 4096, 32, 512},        {1, 64, 64, 16384, true},
-    {64, 64, 64, 64},          {16, 128, 128, 64, false, true}, {8, 512, 64, 512},
+    {1, 128, 128, 128},
+    {1, 512, 512, 512},
+    {1, 1000, 1000, 1000},
+    {1, 2048, 2048, 2048},
+    {1, 1024, 1024, 1024, true},
+    {1, 1024, 1024, 1024, false, true},
+    {1, 128, 1024, 1024},
+    {1, 8, 512, 256},
+    {1, 16, 4096, 1024},
+    {1, 1, 2048, 2048},
+    {1, 4096, 32, 512},
+    {1, 64, 64, 16384, true},
+    {64, 64, 64, 64},
+    {16, 128, 128, 64, false, true},
+    {8, 512, 64, 512},
 };
 
 typedef struct Contest {
@@ -60,9 +72,11 @@ static void run_tenon(Contest *contest) {
 static void run_openblas(Contest *contest) {
     Case c = contest->shape;
     for (size_t i = 0; i < (size_t)c.batch; i++)
-        contest->sgemm(ROW_MAJOR, c.a_transposed ? TRANSPOSED : AS_IS, c.b_transposed ? TRANSPOSED : AS_IS, c.m, c.n, c.k, 1,
-                       contest->arrays[0] + i * c.m * c.k, c.a_transposed ? c.m : c.k, contest->arrays[1] + i * c.k * c.n,
-                       c.b_transposed ? c.k : c.n, 0, contest->arrays[3] + i * c.m * c.n, c.n);
+        contest->sgemm(ROW_MAJOR, c.a_transposed ? TRANSPOSED : AS_IS,
+                       c.b_transposed ? TRANSPOSED : AS_IS, c.m, c.n, c.k, 1,
+                       contest->arrays[0] + i * c.m * c.k, c.a_transposed ? c.m : c.k,
+                       contest->arrays[1] + i * c.k * c.n, c.b_transposed ? c.k : c.n, 0,
+                       contest->arrays[3] + i * c.m * c.n, c.n);
 }
 
 // The pause lets the other side's threads stop spinning.
@@ -80,24 +94,28 @@ static double best_rate(Contest *contest, void (*run)(Contest *)) {
 static void prepare(Contest *contest, tenon_device *device) {
     Case c = contest->shape;
     char text[512];
-    int length = snprintf(text, sizeof text,
-                          "ENTRY main { a = f32[%d,%d,%d] parameter(0) b = f32[%d,%d,%d] parameter(1)\n"
-                          "c = f32[%d,%d,%d] dot(a, b), lhs_batch_dims={0}, rhs_batch_dims={0}, "
-                          "lhs_contracting_dims={%d}, rhs_contracting_dims={%d} }",
-                          c.batch, c.a_transposed ? c.k : c.m, c.a_transposed ? c.m : c.k, c.batch, c.b_transposed ? c.n : c.k,
-                          c.b_transposed ? c.k : c.n, c.batch, c.m, c.n, c.a_transposed ? 1 : 2, c.b_transposed ? 2 : 1);
+    int length =
+        snprintf(text, sizeof text,
+                 "ENTRY main { a = f32[%d,%d,%d] parameter(0) b = f32[%d,%d,%d] parameter(1)\n"
+                 "c = f32[%d,%d,%d] dot(a, b), lhs_batch_dims={0}, rhs_batch_dims={0}, "
+                 "lhs_contracting_dims={%d}, rhs_contracting_dims={%d} }",
+                 c.batch, c.a_transposed ? c.k : c.m, c.a_transposed ? c.m : c.k, c.batch,
+                 c.b_transposed ? c.n : c.k, c.b_transposed ? c.k : c.n, c.batch, c.m, c.n,
+                 c.a_transposed ? 1 : 2, c.b_transposed ? 2 : 1);
     tenon_program *program;
     require(tenon_program_read(text, length, "gemm", &program, &error));
     require(tenon_compile(device, program, NULL, &contest->executable, &error));
     for (int i = 0; i < 4; i++) {
-        tenon_shape shape = (i < 2 ? tenon_program_parameter(program, i) : tenon_program_result(program, 0))->shape;
+        tenon_shape shape =
+            (i < 2 ? tenon_program_parameter(program, i) : tenon_program_result(program, 0))->shape;
         if (posix_memalign((void **)&contest->arrays[i], 64, tenon_shape_bytes(shape)) != 0)
             exit(1);
         // Small whole numbers, so that both sides must agree exactly.
         for (int64_t k = 0; k < tenon_shape_elements(shape); k++)
             contest->arrays[i][k] = (float)((k * 7 + i) % 11 - 5);
         if (i < 3)
-            require(tenon_buffer_wrap(device, shape, contest->arrays[i], &contest->buffers[i], &error));
+            require(
+                tenon_buffer_wrap(device, shape, contest->arrays[i], &contest->buffers[i], &error));
     }
     tenon_program_release(program);
 }
@@ -116,8 +134,8 @@ static double compare(Contest *contest) {
             exit(1);
         }
     }
-    printf("%5d %5d %5d %5d  %c%c %9.1f %9.1f %7.2f\n", c.batch, c.m, c.n, c.k, c.a_transposed ? 'T' : 'N',
-           c.b_transposed ? 'T' : 'N', ours, theirs, ours / theirs);
+    printf("%5d %5d %5d %5d  %c%c %9.1f %9.1f %7.2f\n", c.batch, c.m, c.n, c.k,
+           c.a_transposed ? 'T' : 'N', c.b_transposed ? 'T' : 'N', ours, theirs, ours / theirs);
     return ours / theirs;
 }
 
@@ -132,7 +150,8 @@ int main(int count, char **words) {
     tenon_device *device;
     require(tenon_runtime_create(NULL, &runtime, &error));
     require(tenon_device_open(runtime, "cpu", &device, &error));
-    printf("GFLOP/s with %s\nbatch     m     n     k         Tenon  OpenBLAS   ratio\n", tenon_device_description(device));
+    printf("GFLOP/s with %s\nbatch     m     n     k         Tenon  OpenBLAS   ratio\n",
+           tenon_device_description(device));
     const int case_count = sizeof cases / sizeof *cases;
     double log_sum = 0;
     for (int i = 0; i < case_count; i++) {

@@ -42,7 +42,8 @@ int main(int argc, char **argv) {
     check(tenon_run(executable, &call, &error));
 
     for (int i = 0; i < ROWS * COLUMNS; i++)
-        printf("%c%s", classes[i / COLUMNS][i % COLUMNS] ? '#' : '.', (i + 1) % COLUMNS ? "" : "\n");
+        printf("%c%s", classes[i / COLUMNS][i % COLUMNS] ? '#' : '.',
+               (i + 1) % COLUMNS ? "" : "\n");
     printf("loss %.5f, accuracy %.1f%%\n", loss, 100 * accuracy);
 
     for (int i = 0; i < 4; i++)

@@ -77,8 +77,13 @@ int main(int count, char **words) {
     for (int i = 0; i < 3; i++)
         results[i] = wrap_new(device, tenon_program_result(program, i)->shape, &memory[1 + i]);
     int64_t arena_bytes = (int64_t)tenon_executable_plan(executable)->arena_bytes;
-    tenon_call call = {sizeof call, 1, &input, 3, results,
-                       .arena = wrap_new(device, (tenon_shape){TENON_U8, 1, &arena_bytes}, &memory[4])};
+    tenon_call call = {
+        sizeof call,
+        1,
+        &input,
+        3,
+        results,
+        .arena = wrap_new(device, (tenon_shape){TENON_U8, 1, &arena_bytes}, &memory[4])};
     check(tenon_run(executable, &call, &error));
 
     float *accuracy = memory[2];

@@ -10,7 +10,7 @@ enum {
     ROW_BLOCK = 16 * GEMM_ROWS,
     MAX_UNPACKED_ROWS = 2 * GEMM_ROWS, // with more, packing B pays
     MAX_PARTIAL_BYTES = 256 << 10,     // of C, for tasks to share the depth
-    MULTIPLIES_PER_OPERATION = 4, // in the time that the vector engine takes for one
+    MULTIPLIES_PER_OPERATION = 4,      // in the time that the vector engine takes for one
 };
 
 static Role role_of(const GemmStage *stage, int axis) {
@@ -82,7 +82,10 @@ static void choose_roles(Heap *heap, GemmStage *stage) {
 static void share_work(const Compiler *compiler, GemmStage *stage) {
     Span *spans = stage->spans;
     double multiplies = (double)nest_points(&stage->nest, 0, stage->nest.rank);
-    int64_t tasks = (int64_t)MAX(MIN(compiler->workers, multiplies / (double)(MULTIPLIES_PER_OPERATION * compiler->min_shared_work)), 1);
+    int64_t tasks =
+        (int64_t)MAX(MIN(compiler->workers, multiplies / (double)(MULTIPLIES_PER_OPERATION *
+                                                                  compiler->min_shared_work)),
+                     1);
     int64_t batch = spans[BATCH].size;
     bool by_batch = batch % tasks == 0 || batch >= 8 * tasks;
     spans[BATCH].parts = by_batch ? MIN(batch, tasks == 1 ? 1 : 4 * tasks) : 1;
@@ -134,7 +137,8 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
                       : columns * DEPTH * 2 <= room ? 2 * DEPTH
                                                     : DEPTH;
     spans[K].block = even_block(depth, deepest, 1);
-    spans[N].block = even_block(columns, MIN(MAX(room / spans[K].block, stage->width), 4096), stage->width);
+    spans[N].block =
+        even_block(columns, MIN(MAX(room / spans[K].block, stage->width), 4096), stage->width);
     spans[M].block = MIN(rows, ROW_BLOCK);
     spans[BATCH].block = 1;
 }

@@ -100,7 +100,7 @@ static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                          .exact = options->exact,
                          .workers = options->threads > 0 ? options->threads : backend->processors,
                          .min_shared_work = MIN_SHARED_WORK,
-.cache_bytes = backend->cache_bytes};
+                         .cache_bytes = backend->cache_bytes};
     return kernel_compile(compiler, backend->threads, info, error);
 }
 

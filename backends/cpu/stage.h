@@ -14,7 +14,7 @@ typedef struct Compiler {
     const Isa *isa;
     const tenon_region *region;
     bool exact;
-    int workers; // that a stage may share its work among
+    int workers;             // that a stage may share its work among
     int64_t min_shared_work; // operations below which waking a thread costs more than it saves
     size_t cache_bytes;
     const int64_t *tile; // the sizes of the tile being compiled for

@@ -279,6 +279,10 @@ static Array *settle_result(Walk *walk, int result) {
     int home = walk->boundary->homes[result];
     Tenancy *tenant = home < 0 ? NULL : tenancy_of(walk, walk->graph->parameters[home]);
     if (!walk->planner->shares || !may_follow(walk, tenant, tenancy)) {
+        // That copy is the buffer's next tenant, so no other result may wait there until the end.
+        if (tenant)
+            tenant->neighbour = KEEP(walk->arena, Tenancy, .first = walk->ordered.nodes.count,
+                                     .starts_with_copy = true);
         Array *copy = new_array(walk, value->shape, wanted);
         add_copy(walk, array, copy, value->node->origin,
                  walk->planner->shares

@@ -6,8 +6,11 @@
 #include "memory/plan.h"
 
 static void print_slot(Text *text, int number, const Buffer *buffer, int indent) {
-    static const char *const spaces[] = {[SPACE_ARENA] = "arena", [SPACE_CONSTANTS] = "constants", [SPACE_INPUT] = "input",
-                                         [SPACE_RESULT] = "result", [SPACE_LOCAL] = "local"};
+    static const char *const spaces[] = {[SPACE_ARENA] = "arena",
+                                         [SPACE_CONSTANTS] = "constants",
+                                         [SPACE_INPUT] = "input",
+                                         [SPACE_RESULT] = "result",
+                                         [SPACE_LOCAL] = "local"};
     text_add(text, "%*s#%d = %s", indent, "", number, spaces[buffer->space]);
     if (buffer->space == SPACE_INPUT || buffer->space == SPACE_RESULT)
         text_add(text, " %d", buffer->index);
@@ -31,13 +34,17 @@ static void print_region(Text *text, const Step *step, int indent) {
 }
 
 static void print_block(Text *text, const Block *block, int indent) {
-    static const char *const kinds[] = {[STEP_KERNEL] = "kernel", [STEP_FALLBACK] = "fallback", [STEP_COPY] = "copy",
-                                        [STEP_CONTROL] = "control", [STEP_NOTHING] = "nothing"};
+    static const char *const kinds[] = {[STEP_KERNEL] = "kernel",
+                                        [STEP_FALLBACK] = "fallback",
+                                        [STEP_COPY] = "copy",
+                                        [STEP_CONTROL] = "control",
+                                        [STEP_NOTHING] = "nothing"};
     for (int i = 0; i < block->steps.count; i++) {
         const Step *step = block->steps.at[i];
         text_add(text, "%*s%s:", indent, "", kinds[step->kind]);
         for (int k = 0; k < step->task_count; k++)
-            text_add(text, " %s", step->tasks[k]->node ? step->tasks[k]->node->origin->name : "(copy)");
+            text_add(text, " %s",
+                     step->tasks[k]->node ? step->tasks[k]->node->origin->name : "(copy)");
         print_region(text, step, indent + 2);
         const Task *task = step->tasks[0];
         for (int k = 0; task->bodies && k < task->node->body_count; k++) {

@@ -96,7 +96,8 @@ static double tile_footprint(const Group *group, bool written_only) {
 }
 
 // The rows of a contraction are the axes that one of its factors does not move along.
-static int64_t count_rows(const Group *group, const Member *member, const tenon_view *factor, int but) {
+static int64_t count_rows(const Group *group, const Member *member, const tenon_view *factor,
+                          int but) {
     int64_t rows = 1;
     for (int own = 0; own < member->loop->rank - member->loop->inner_rank; own++)
         if (own != but && factor->strides[own] == 0)
@@ -105,7 +106,8 @@ static int64_t count_rows(const Group *group, const Member *member, const tenon_
 }
 
 // Cutting along anything but a view's outermost axis breaks it into runs, which must not be short.
-static int64_t least_for_runs(const Member *member, const tenon_view *view, int own, int64_t run_bytes) {
+static int64_t least_for_runs(const Member *member, const tenon_view *view, int own,
+                              int64_t run_bytes) {
     int64_t stride = llabs(view->strides[own]);
     for (int k = 0; stride > 0 && k < member->loop->rank; k++)
         if (llabs(view->strides[k]) > stride)
@@ -135,7 +137,8 @@ static int64_t least_tile(const Group *group, int axis, int64_t rows) {
 }
 
 // How many pieces to cut an axis into: as many as the cache wants, and a whole round of workers.
-static int64_t count_pieces(const Target *target, const Group *group, int axis, int64_t tiles, int64_t rows) {
+static int64_t count_pieces(const Target *target, const Group *group, int axis, int64_t tiles,
+                            int64_t rows) {
     int64_t most = MAX(group->extents[axis] / least_tile(group, axis, rows), 1);
     double wanted = ceil(tile_footprint(group, false) / (double)target->info.cache_bytes);
     int64_t round = tiles % target->info.workers == 0 ? 1 : divide_up(target->info.workers, tiles);
@@ -161,7 +164,8 @@ static bool try_tile(const Target *target, Group *group, int64_t rows) {
         group->tile[axis] = group->extents[axis];
     int64_t tiles = 1;
     FOR_EACH_TILE_AXIS (axis, group) {
-        group->tile[axis] = divide_up(group->extents[axis], count_pieces(target, group, axis, tiles, rows));
+        group->tile[axis] =
+            divide_up(group->extents[axis], count_pieces(target, group, axis, tiles, rows));
         tiles *= divide_up(group->extents[axis], group->tile[axis]);
         if (group->extents[axis] % group->tile[axis] != 0)
             break; // only one axis may have a short tile
@@ -175,7 +179,8 @@ bool choose_tile(const Target *target, Group *group) {
     bool contracts = false;
     for (int i = 0; i < group->count; i++)
         contracts |= group->members[i].loop->kind == TENON_LOOP_CONTRACT;
-    for (int64_t rows = contracts ? GOOD_CONTRACTED_ROWS : MIN_CONTRACTED_ROWS; rows >= MIN_CONTRACTED_ROWS; rows /= 2)
+    for (int64_t rows = contracts ? GOOD_CONTRACTED_ROWS : MIN_CONTRACTED_ROWS;
+         rows >= MIN_CONTRACTED_ROWS; rows /= 2)
         if (try_tile(target, group, rows))
             return true;
     memcpy(group->tile, before, sizeof before);

@@ -44,7 +44,7 @@ typedef struct Facts {
     int64_t read_bytes; // of those, to compute it all
     DimSet seams;       // as map_seams
     int use_count;
-    bool has_loops; // the device takes its node as loops
+    bool has_loops;   // the device takes its node as loops
     Value *stored_as; // for a contraction: its one user, a transpose, whose elements it stores
     bool is_absorbed; // for that transpose
     Demand *demands;

@@ -151,7 +151,8 @@ static void store_transposed(Arena *arena, Nest *nest, Node *transpose) {
     int64_t *strides = NEW_ARRAY(arena, int64_t, order.count);
     for (int i = 0; i < order.count; i++)
         strides[order.at[i]] = to[i];
-    map_compose(arena, nest->extents, nest->store, transpose->operands[0]->shape, (Map){.strides = strides}, &nest->store);
+    map_compose(arena, nest->extents, nest->store, transpose->operands[0]->shape,
+                (Map){.strides = strides}, &nest->store);
 }
 
 static void give_own_loops(Fuser *fuser, Node *node, int position) {

@@ -201,8 +201,8 @@ static Value *const *emit_loops(Emitter *emitter, Node *node, int position, Valu
     Value *const *arrays =
         nests->targets ? emit_operands(emitter, node, position, node->result_count) : NULL;
     for (int i = 0; i < nests->count; i++)
-        arrays = emit_loop(emitter, &emitter->fuser->fusions[position][i], like,
-                           node->result_count, arrays);
+        arrays = emit_loop(emitter, &emitter->fuser->fusions[position][i], like, node->result_count,
+                           arrays);
     return arrays;
 }
 

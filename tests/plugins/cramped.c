@@ -22,7 +22,8 @@ static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
     return TENON_OK;
 }
 
-static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info, tenon_error *error) {
+static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info,
+                                tenon_error *error) {
     tenon_status status = cpu->open_device(0, out_backend, info, error);
     if (status != TENON_OK)
         return status;
@@ -46,13 +47,14 @@ static void close_device(tenon_backend *backend) {
 }
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
-    bool is_fused = region->loop_count == 1 && region->loops[0]->body->node_count == 4;
+    bool is_fused = region->loop_count == 1 && region->loops[0]->body->node_count == 5;
     if (backend == choosy && (is_fused || region->loop_count == 3))
         return TENON_DECLINED;
     return cpu->supports(backend, region);
 }
 
-static tenon_status compile(tenon_backend *backend, const tenon_region *region, tenon_kernel_info *info, tenon_error *error) {
+static tenon_status compile(tenon_backend *backend, const tenon_region *region,
+                            tenon_kernel_info *info, tenon_error *error) {
     Compiler compiler = {.isa = &wide,
                          .region = region,
                          .exact = region->options->exact,

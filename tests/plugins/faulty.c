@@ -18,9 +18,20 @@ static void never_called(void) {
 
 const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
     static tenon_plugin plugin = {
-        .size = sizeof plugin, .abi_version = 1, .count_devices = count_devices,
-        UNUSED(open_device), UNUSED(close_device), UNUSED(allocate), UNUSED(release), UNUSED(upload),
-        UNUSED(download), UNUSED(copy), UNUSED(supports), UNUSED(compile), UNUSED(release_kernel), UNUSED(launch),
+        .size = sizeof plugin,
+        .abi_version = 1,
+        .count_devices = count_devices,
+        UNUSED(open_device),
+        UNUSED(close_device),
+        UNUSED(allocate),
+        UNUSED(release),
+        UNUSED(upload),
+        UNUSED(download),
+        UNUSED(copy),
+        UNUSED(supports),
+        UNUSED(compile),
+        UNUSED(release_kernel),
+        UNUSED(launch),
     };
     if (fault == WRONG_VERSION)
         plugin.abi_version = 77;

@@ -10,7 +10,14 @@
 
 #include "interp/interp.h"
 
-enum { ALIGNMENT = 256, HEADER = 16, SCRAMBLE = 0x5a, MAX_BLOCKS = 1024, STREAMS = 5, MEMORY_BYTES = 64 << 20 };
+enum {
+    ALIGNMENT = 256,
+    HEADER = 16,
+    SCRAMBLE = 0x5a,
+    MAX_BLOCKS = 1024,
+    STREAMS = 5,
+    MEMORY_BYTES = 64 << 20
+};
 
 typedef enum WorkKind { WRITE, COPY, LAUNCH, WAIT } WorkKind;
 
@@ -56,22 +63,27 @@ static size_t array_bytes(tenon_backend *backend, tenon_shape shape) {
 }
 
 // Moves an array between the host and the device. A write fills its padding too.
-static void transfer(tenon_backend *backend, tenon_address address, char *host, size_t bytes, bool writes) {
+static void transfer(tenon_backend *backend, tenon_address address, char *host, size_t bytes,
+                     bool writes) {
     if (bytes == 0)
         return;
-    if (address.memory >= MAX_BLOCKS || !backend->blocks[address.memory] || address.offset % ALIGNMENT != 0 ||
+    if (address.memory >= MAX_BLOCKS || !backend->blocks[address.memory] ||
+        address.offset % ALIGNMENT != 0 ||
         address.offset + padded(bytes) > backend->sizes[address.memory]) {
-        plugin_fail(&backend->fault, TENON_DEVICE_FAILED, "an address is freed, misaligned or out of bounds");
+        plugin_fail(&backend->fault, TENON_DEVICE_FAILED,
+                    "an address is freed, misaligned or out of bounds");
         return;
     }
     char *array = backend->blocks[address.memory] + address.offset;
     if (writes)
         memset(array, 0xee, padded(bytes));
     for (size_t i = 0; i < bytes; i++)
-        *(writes ? &array[HEADER + i] : &host[i]) = (char)((writes ? host[i] : array[HEADER + i]) ^ SCRAMBLE);
+        *(writes ? &array[HEADER + i] : &host[i]) =
+            (char)((writes ? host[i] : array[HEADER + i]) ^ SCRAMBLE);
 }
 
-static tenon_status allocate(tenon_backend *backend, size_t bytes, uint64_t *out_memory, tenon_error *error) {
+static tenon_status allocate(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
+                             tenon_error *error) {
     for (int i = 1; i < MAX_BLOCKS; i++) {
         if (backend->blocks[i])
             continue;
@@ -97,7 +109,9 @@ static void run_region(tenon_backend *backend, const Work *work) {
     for (int pass = 0; pass < 2; pass++) {
         for (int i = 0; i < count; i++) {
             bool is_result = i >= graph->parameter_count;
-            size_t bytes = tenon_shape_bytes((is_result ? graph->results[i - graph->parameter_count] : graph->parameters[i])->shape);
+            size_t bytes = tenon_shape_bytes(
+                (is_result ? graph->results[i - graph->parameter_count] : graph->parameters[i])
+                    ->shape);
             slots[i] = slots[i] ? slots[i] : calloc(bytes + 1, 1);
             if (is_result == pass)
                 transfer(backend, work->payload[i], slots[i], bytes, is_result);
@@ -145,7 +159,8 @@ static tenon_status report(const tenon_backend *backend, tenon_error *error) {
 }
 
 // In turn, so that one use and the next are never on the same stream.
-static tenon_status borrow_stream(tenon_backend *backend, tenon_stream **out_stream, tenon_error *error) {
+static tenon_status borrow_stream(tenon_backend *backend, tenon_stream **out_stream,
+                                  tenon_error *error) {
     *out_stream = &backend->streams[backend->next_stream++ % STREAMS];
     return TENON_OK;
 }
@@ -153,7 +168,8 @@ static tenon_status borrow_stream(tenon_backend *backend, tenon_stream **out_str
 static void return_stream(tenon_backend *backend, tenon_stream *stream) {
 }
 
-static tenon_status create_fence(tenon_backend *backend, tenon_fence **out_fence, tenon_error *error) {
+static tenon_status create_fence(tenon_backend *backend, tenon_fence **out_fence,
+                                 tenon_error *error) {
     *out_fence = calloc(1, sizeof **out_fence);
     return TENON_OK;
 }
@@ -162,12 +178,14 @@ static void release_fence(tenon_backend *backend, tenon_fence *fence) {
     free(fence);
 }
 
-static tenon_status record(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence, tenon_error *error) {
+static tenon_status record(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence,
+                           tenon_error *error) {
     *fence = (tenon_fence){stream, stream->given};
     return TENON_OK;
 }
 
-static tenon_status wait_for(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence, tenon_error *error) {
+static tenon_status wait_for(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence,
+                             tenon_error *error) {
     if (stream)
         return enqueue(stream, (Work){.kind = WAIT, .fence = *fence}, NULL);
     reach(backend, *fence);
@@ -176,33 +194,38 @@ static tenon_status wait_for(tenon_backend *backend, tenon_stream *stream, tenon
 
 // ---- Work --------------------------------------------------------------------------------------
 
-static tenon_status upload(tenon_backend *backend, tenon_stream *stream, tenon_address to, const void *from,
-                           tenon_shape shape, tenon_error *error) {
-    return enqueue(stream, (Work){.kind = WRITE, .to = to, .bytes = tenon_shape_bytes(shape)}, from);
+static tenon_status upload(tenon_backend *backend, tenon_stream *stream, tenon_address to,
+                           const void *from, tenon_shape shape, tenon_error *error) {
+    return enqueue(stream, (Work){.kind = WRITE, .to = to, .bytes = tenon_shape_bytes(shape)},
+                   from);
 }
 
-static tenon_status download(tenon_backend *backend, tenon_stream *stream, void *to, tenon_address from,
-                             tenon_shape shape, tenon_error *error) {
+static tenon_status download(tenon_backend *backend, tenon_stream *stream, void *to,
+                             tenon_address from, tenon_shape shape, tenon_error *error) {
     reach(backend, (tenon_fence){stream, stream->given});
     transfer(backend, from, to, tenon_shape_bytes(shape), false);
     return report(backend, error);
 }
 
-static tenon_status copy(tenon_backend *backend, tenon_stream *stream, tenon_address to, tenon_address from,
-                         tenon_shape shape, tenon_error *error) {
-    return enqueue(stream, (Work){.kind = COPY, .to = to, .from = from, .bytes = tenon_shape_bytes(shape)}, NULL);
+static tenon_status copy(tenon_backend *backend, tenon_stream *stream, tenon_address to,
+                         tenon_address from, tenon_shape shape, tenon_error *error) {
+    return enqueue(stream,
+                   (Work){.kind = COPY, .to = to, .from = from, .bytes = tenon_shape_bytes(shape)},
+                   NULL);
 }
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
     if (!region->graph || backend->takes_programs)
         return region->graph ? TENON_ACCEPTED : TENON_DECLINED;
     tenon_op op = region->graph->nodes[0]->op;
-    bool declines = op == TENON_OP_DOT || op == TENON_OP_SORT || op == TENON_OP_MAP || op == TENON_OP_UPDATE_SLICE ||
-                    op == TENON_OP_SELECT_AND_SCATTER || op == TENON_OP_REDUCE_PRECISION || op == TENON_OP_REDUCE_PREFIX;
+    bool declines = op == TENON_OP_DOT || op == TENON_OP_SORT || op == TENON_OP_MAP ||
+                    op == TENON_OP_UPDATE_SLICE || op == TENON_OP_SELECT_AND_SCATTER ||
+                    op == TENON_OP_REDUCE_PRECISION || op == TENON_OP_REDUCE_PREFIX;
     return declines ? TENON_DECLINED : TENON_ACCEPTED;
 }
 
-static tenon_status compile(tenon_backend *backend, const tenon_region *region, tenon_kernel_info *info, tenon_error *error) {
+static tenon_status compile(tenon_backend *backend, const tenon_region *region,
+                            tenon_kernel_info *info, tenon_error *error) {
     info->kernel = (tenon_kernel *)region;
     return TENON_OK;
 }
@@ -213,7 +236,10 @@ static void release_kernel(tenon_backend *backend, tenon_kernel *kernel) {
 static tenon_status launch(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
                            const tenon_launch *arguments, tenon_error *error) {
     const tenon_region *region = (const tenon_region *)kernel;
-    return enqueue(stream, (Work){.kind = LAUNCH, .region = region, .bytes = region->slot_count * sizeof(tenon_address)},
+    return enqueue(stream,
+                   (Work){.kind = LAUNCH,
+                          .region = region,
+                          .bytes = region->slot_count * sizeof(tenon_address)},
                    arguments->slots);
 }
 
@@ -224,7 +250,8 @@ static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
     return TENON_OK;
 }
 
-static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info, tenon_error *error) {
+static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info,
+                                tenon_error *error) {
     *out_backend = calloc(1, sizeof **out_backend);
     info->takes_programs = (*out_backend)->takes_programs = index == 1;
     info->alignment = ALIGNMENT;

@@ -17,8 +17,8 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 def tenon(tmp_path):
     """Runs the command in the test's own folder, and checks its exit status."""
 
-    def run(*words, status=0, **options):
-        command = [BUILD / "bin/tenon", *map(str, words)]
+    def run(*words, status=0, under=(), **options):
+        command = [*under, BUILD / "bin/tenon", *map(str, words)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
         assert done.returncode == status, done.stderr
         return done

@@ -41,7 +41,12 @@ def pool(init, op, *settings):
 def special_functions(x):
     special = jax.scipy.special
     names = "sinh cosh arcsin arccos arctan arcsinh arctanh expm1 log1p cbrt tan exp2 sinc".split()
-    return [getattr(jnp, name)(x) for name in names], special.erf(x), special.gammaln(x + 2), special.erfinv(x)
+    return (
+        [getattr(jnp, name)(x) for name in names],
+        special.erf(x),
+        special.gammaln(x + 2),
+        special.erfinv(x),
+    )
 
 
 def integer_functions(a, b):
@@ -91,51 +96,125 @@ def in_bf16(x, w):
 
 CASES = {
     "special functions": (special_functions, np.tanh(normal(300))),
-    "f64": (lambda x: (special_functions(x), jnp.linalg.norm(x), jnp.outer(x, x) @ x), np.tanh(normal(70, dtype=float))),
-    "s8": (integer_functions, whole(-128, 128, 200, dtype=np.int8), whole(-3, 12, 200, dtype=np.int8)),
-    "u64": (integer_functions, whole(0, 2**63, 90, dtype=np.uint64), whole(0, 70, 90, dtype=np.uint64)),
+    "f64": (
+        lambda x: (special_functions(x), jnp.linalg.norm(x), jnp.outer(x, x) @ x),
+        np.tanh(normal(70, dtype=float)),
+    ),
+    "s8": (
+        integer_functions,
+        whole(-128, 128, 200, dtype=np.int8),
+        whole(-3, 12, 200, dtype=np.int8),
+    ),
+    "u64": (
+        integer_functions,
+        whole(0, 2**63, 90, dtype=np.uint64),
+        whole(0, 70, 90, dtype=np.uint64),
+    ),
     "bf16": (in_bf16, whole(-3, 4, 70, 90).astype("f"), whole(-3, 4, 90, 50).astype("f")),
-    "einsum": (with_gradient(lambda a, b: jnp.einsum("abcd,dbec->eab", a, b)), normal(13, 3, 5, 7), normal(7, 3, 19, 5)),
+    "einsum": (
+        with_gradient(lambda a, b: jnp.einsum("abcd,dbec->eab", a, b)),
+        normal(13, 3, 5, 7),
+        normal(7, 3, 19, 5),
+    ),
     "large odd product": (lambda a, b: jnp.tanh(a.T @ b / 20), normal(601, 263), normal(601, 517)),
-    "NCHW strided": (convolution((2, 1), "SAME", rhs_dilation=(1, 2)), normal(3, 5, 17, 14), normal(7, 5, 3, 2)),
-    "grouped": (convolution((2,), [(3, -1)], feature_group_count=3), normal(2, 6, 21), normal(9, 2, 4)),
+    "NCHW strided": (
+        convolution((2, 1), "SAME", rhs_dilation=(1, 2)),
+        normal(3, 5, 17, 14),
+        normal(7, 5, 3, 2),
+    ),
+    "grouped": (
+        convolution((2,), [(3, -1)], feature_group_count=3),
+        normal(2, 6, 21),
+        normal(9, 2, 4),
+    ),
     "depthwise": (
-        convolution((1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"), feature_group_count=24),
+        convolution(
+            (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"), feature_group_count=24
+        ),
         normal(2, 19, 19, 24),
         normal(3, 3, 1, 24),
     ),
     "transposed 3-d": (
-        convolution((1, 1, 1), [(1, 2)] * 3, (2, 2, 1), dimension_numbers=("CHNWD", "WOHDI", "DNHCW")),
+        convolution(
+            (1, 1, 1), [(1, 2)] * 3, (2, 2, 1), dimension_numbers=("CHNWD", "WOHDI", "DNHCW")
+        ),
         normal(3, 4, 2, 5, 6),
         normal(2, 5, 3, 2, 3),
     ),
-    "overlapping max pool": (pool(-jnp.inf, lax.max, (1, 3, 3), (1, 2, 2), "SAME"), normal(4, 21, 18)),
-    "dilated sum pool": (pool(0.0, lax.add, (2, 3), (1, 2), [(1, 0), (2, 2)], (2, 1), (1, 2)), normal(9, 15)),
-    "indices out of range": (indexed_updates, normal(9, 7, 3), whole(-12, 12, 40), whole(0, 8, 40), normal(40, 3)),
+    "overlapping max pool": (
+        pool(-jnp.inf, lax.max, (1, 3, 3), (1, 2, 2), "SAME"),
+        normal(4, 21, 18),
+    ),
+    "dilated sum pool": (
+        pool(0.0, lax.add, (2, 3), (1, 2), [(1, 0), (2, 2)], (2, 1), (1, 2)),
+        normal(9, 15),
+    ),
+    "indices out of range": (
+        indexed_updates,
+        normal(9, 7, 3),
+        whole(-12, 12, 40),
+        whole(0, 8, 40),
+        normal(40, 3),
+    ),
     "batched windows": (
-        with_gradient(lambda x: jax.vmap(lambda r, i: lax.dynamic_slice(r, (i, 1), (3, 2)))(x, jnp.arange(6) * 2)),
+        with_gradient(
+            lambda x: jax.vmap(lambda r, i: lax.dynamic_slice(r, (i, 1), (3, 2)))(
+                x, jnp.arange(6) * 2
+            )
+        ),
         normal(6, 9, 4),
     ),
     "cumulative": (
-        lambda x: (jnp.cumsum(x, 0), lax.cummax(x, 1, reverse=True), jnp.cumprod(x[:9], 0), lax.cumlogsumexp(x, 1)),
+        lambda x: (
+            jnp.cumsum(x, 0),
+            lax.cummax(x, 1, reverse=True),
+            jnp.cumprod(x[:9], 0),
+            lax.cumlogsumexp(x, 1),
+        ),
         normal(150, 130),
     ),
-    "arg reductions": (lambda x: (x.argmax(), x.argmin(0), x.argmax(1), (x > 2).any(1)), whole(0, 50, 300, 301)),
+    "arg reductions": (
+        lambda x: (x.argmax(), x.argmin(0), x.argmax(1), (x > 2).any(1)),
+        whole(0, 50, 300, 301),
+    ),
     "sorting": (
-        lambda a, b: (jnp.lexsort((a, b)), jnp.sort(a, 0), jnp.argsort(b, descending=True), jnp.median(a, 1), lax.top_k(b, 7)),
+        lambda a, b: (
+            jnp.lexsort((a, b)),
+            jnp.sort(a, 0),
+            jnp.argsort(b, descending=True),
+            jnp.median(a, 1),
+            lax.top_k(b, 7),
+        ),
         normal(5, 400),
         whole(0, 9, 5, 400),
     ),
     "sets": (
-        lambda x: (jnp.unique(x, size=30), jnp.bincount(x, length=40), jnp.nonzero(x > 30, size=9), jnp.searchsorted(jnp.sort(x), x)),
+        lambda x: (
+            jnp.unique(x, size=30),
+            jnp.bincount(x, length=40),
+            jnp.nonzero(x > 30, size=9),
+            jnp.searchsorted(jnp.sort(x), x),
+        ),
         whole(0, 40, 200),
     ),
     "rearranging": (
-        lambda x: (jnp.roll(x, 3), jnp.pad(x, 2, "reflect"), jnp.tile(x, (2, 3)), x.repeat(3, 1), jnp.triu(x), x[::-2, 1::3], jnp.kron(x, x)),
+        lambda x: (
+            jnp.roll(x, 3),
+            jnp.pad(x, 2, "reflect"),
+            jnp.tile(x, (2, 3)),
+            x.repeat(3, 1),
+            jnp.triu(x),
+            x[::-2, 1::3],
+            jnp.kron(x, x),
+        ),
         normal(11, 13),
     ),
     "resizing": (lambda x: jax.image.resize(x, (31, 9), "cubic"), normal(12, 20)),
-    "empty": (lambda x, y: (x.sum(1), x @ x.T, jnp.concatenate([x, y], 1), jnp.sort(x).size), normal(3, 0), normal(3, 2)),
+    "empty": (
+        lambda x, y: (x.sum(1), x @ x.T, jnp.concatenate([x, y], 1), jnp.sort(x).size),
+        normal(3, 0),
+        normal(3, 2),
+    ),
     "gradient through a scan": (with_gradient(recurrence), normal(6, 6) / 3, normal(20, 6)),
     "batched while": (jax.vmap(collatz), whole(1, 999, 50)),
     "random numbers": (random_numbers, np.uint32(5)),
@@ -158,8 +237,12 @@ def test_operations_in_their_general_form(tenon, tmp_path, name):
     function, *arguments = CASES[name]
     is_wide = any(a.dtype.itemsize == 8 for a in arguments)
     with jax.enable_x64(is_wide):
-        workload = workloads.Workload(function, tuple(arguments), tolerance=1e-12 if is_wide else 2e-5)
-        check_on(tenon, tmp_path, workload, "--reference", "--device interp", "--threads 3", "--exact")
+        workload = workloads.Workload(
+            function, tuple(arguments), tolerance=1e-12 if is_wide else 2e-5
+        )
+        check_on(
+            tenon, tmp_path, workload, "--reference", "--device interp", "--threads 3", "--exact"
+        )
 
 
 @pytest.mark.parametrize("build", workloads.WORKLOADS)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import zipfile
 
@@ -117,8 +116,12 @@ def cut_member():
 BAD_INPUTS = {
     "none for parameter 1 (y), which is f32[2,3]": lambda: np.savez("in.npz", X),
     "has 2 parameters, but was given 3 arrays": lambda: np.savez("in.npz", X, Y, Y),
-    "parameter 1 (y) is f32[2,3], but arr_1 in in.npz is f32[3,2]": lambda: np.savez("in.npz", X, Y.T),
-    "parameter 0 (x) is f32[2,3], but arr_0 in in.npz is f64[2,3]": lambda: np.savez("in.npz", X.astype(float), Y),
+    "parameter 1 (y) is f32[2,3], but arr_1 in in.npz is f32[3,2]": lambda: np.savez(
+        "in.npz", X, Y.T
+    ),
+    "parameter 0 (x) is f32[2,3], but arr_0 in in.npz is f64[2,3]": lambda: np.savez(
+        "in.npz", X.astype(float), Y
+    ),
     "z in in.npz: no parameter has that name": lambda: np.savez("in.npz", x=X, z=Y),
     "has arr_2 where arr_1 was expected": lambda: np.savez("in.npz", arr_0=X, arr_2=Y),
     "pickled Python objects": lambda: np.savez("in.npz", {"x": X}),
@@ -142,8 +145,9 @@ def test_bad_input_is_named_and_the_old_output_stays(tenon, tmp_path, message):
 def test_a_write_that_fails_leaves_nothing_behind(tenon, tmp_path):
     (tmp_path / "out.npz").write_text("precious")
     before = sorted(os.listdir())
-    command = ["run", "p.hlo", "in.npz", "-o", "out.npz"]
-    done = tenon(*command, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
+    done = tenon(
+        "run", "p.hlo", "in.npz", "-o", "out.npz", status=1, under=["prlimit", "--fsize=99"]
+    )
     assert "cannot write out.npz: File too large" in done.stderr
     assert (sorted(os.listdir()), (tmp_path / "out.npz").read_text()) == (before, "precious")
 
@@ -166,7 +170,11 @@ def test_output_keeps_a_link_and_a_mode(tenon, tmp_path):
         ("run p.hlo in.npz -o", 2, "expected FILE after --output"),
         ("run p.hlo in.npz -o nowhere/out.npz", 2, "cannot write nowhere/out.npz"),
         ("run in.npz p.hlo", 2, "in.npz holds arrays, not a program"),
-        ("run p.hlo in.npz --device tpu", 1, "there is no device 'tpu'; the plugins are: cpu, interp"),
+        (
+            "run p.hlo in.npz --device tpu",
+            1,
+            "there is no device 'tpu'; the plugins are: cpu, interp",
+        ),
         ("run p.hlo in.npz --device cpu --reference", 2, "runs on the reference device"),
     ],
 )
@@ -177,7 +185,10 @@ def test_wrong_usage(tenon, words, status, message):
 
 def test_a_malformed_program(tenon, tmp_path):
     (tmp_path / "p.hlo").write_text(SUBTRACT.replace("x.1, y.1", "x.1 y.1"))
-    assert tenon("info", "p.hlo", status=2).stderr == "tenon: p.hlo:5:34: expected ',' or ')', found 'y.1'\n"
+    assert (
+        tenon("info", "p.hlo", status=2).stderr
+        == "tenon: p.hlo:5:34: expected ',' or ')', found 'y.1'\n"
+    )
 
 
 def test_sizes_beyond_memory(tenon, tmp_path):
@@ -190,7 +201,14 @@ def test_sizes_beyond_memory(tenon, tmp_path):
 
 def test_info(tenon):
     report = json.loads(tenon("info", "p.hlo", "--json").stdout)
-    first = {"name": "x", "donation": "may-alias", "alias": 0, "type": "f32", "shape": [2, 3], "bytes": 24}
+    first = {
+        "name": "x",
+        "donation": "may-alias",
+        "alias": 0,
+        "type": "f32",
+        "shape": [2, 3],
+        "bytes": 24,
+    }
     assert report["parameters"][0] == first
     assert report["parameters"][1]["donation"] == "none"
     assert "may-alias with result 0" in tenon("info", "p.hlo").stdout
@@ -210,7 +228,9 @@ def test_bench_and_plan_have_their_fields(tenon):
     write_identity(["f32[1000]"])
     plan = json.loads(tenon("plan", "p.hlo", "--json", "--dump", "passes").stdout)
     assert (plan["temp_bytes"], plan["lower_bound_bytes"]) == (0, 0) and plan["scratch_bytes"] >= 0
-    assert [(copy["bytes"], "not donated" in copy["cause"]) for copy in plan["copies"]] == [(4000, True)]
+    assert [(copy["bytes"], "not donated" in copy["cause"]) for copy in plan["copies"]] == [
+        (4000, True)
+    ]
     assert sorted(os.listdir("passes"))[0] == "1-inline.txt"
 
 
@@ -230,7 +250,9 @@ def test_help(tenon, command):
 
 def test_the_example_is_short_and_learns():
     assert len((ROOT / "examples/embed.c").read_text().splitlines()) < 60
-    output = subprocess.check_output([BUILD / "bin/embed", ROOT / "examples/spirals.hlo"], text=True)
+    output = subprocess.check_output(
+        [BUILD / "bin/embed", ROOT / "examples/spirals.hlo"], text=True
+    )
     assert float(output.split()[-1].rstrip("%")) > 95
 
 

@@ -28,23 +28,30 @@ static Data random_inputs(const tenon_program *program, Random *random) {
             if (is_wild)
                 element_set_bits(shape.type, element, random_bits(random));
             else
-                tenon_element_set(shape.type, element, (double)(shape.type == TENON_PRED ? between(random, 0, 1) : between(random, -4, FLOAT_LIMIT)));
+                tenon_element_set(shape.type, element,
+                                  (double)(shape.type == TENON_PRED
+                                               ? between(random, 0, 1)
+                                               : between(random, -4, FLOAT_LIMIT)));
         }
     }
     return inputs;
 }
 
-static tenon_status compare(const tenon_program *program, Data found, Data wanted, tenon_error *error) {
+static tenon_status compare(const tenon_program *program, Data found, Data wanted,
+                            tenon_error *error) {
     for (int i = 0; i < wanted.count; i++) {
         Shape shape = tenon_program_result(program, i)->shape;
         for (int64_t k = 0; k < tenon_shape_elements(shape); k++) {
             const char *a = found.arrays[i] + k * type_bytes(shape.type);
             const char *b = wanted.arrays[i] + k * type_bytes(shape.type);
-            bool same = type_is_float(shape.type) ? tenon_element_get(shape.type, a) == tenon_element_get(shape.type, b)
-                                                  : memcmp(a, b, type_bytes(shape.type)) == 0;
+            bool same = type_is_float(shape.type)
+                            ? tenon_element_get(shape.type, a) == tenon_element_get(shape.type, b)
+                            : memcmp(a, b, type_bytes(shape.type)) == 0;
             if (!same)
-                return error_set(error, TENON_INTERNAL, "element %" PRId64 " of result %d is %s, not %s", k, i,
-                                 tenon_element_label(shape.type, a).text, tenon_element_label(shape.type, b).text);
+                return error_set(error, TENON_INTERNAL,
+                                 "element %" PRId64 " of result %d is %s, not %s", k, i,
+                                 tenon_element_label(shape.type, a).text,
+                                 tenon_element_label(shape.type, b).text);
         }
     }
     return TENON_OK;
@@ -59,7 +66,8 @@ static tenon_status check_settings(tenon_program *program, Random *random, tenon
     Data inputs = random_inputs(program, random);
     Data wanted;
     tenon_status status = run_program(program, &reference_setting, inputs, 0, &wanted, error);
-    for (const Setting *setting = all_settings(); status == TENON_OK && setting->device; setting++) {
+    for (const Setting *setting = all_settings(); status == TENON_OK && setting->device;
+         setting++) {
         Data found;
         status = run_program(program, setting, inputs, random_bits(random), &found, error);
         if (status == TENON_OK)
@@ -78,7 +86,8 @@ static tenon_status check_text(const char *text, Random *random, tenon_error *er
     TRY(tenon_program_read(text, strlen(text), "random", &program, error));
     tenon_status status = tenon_program_print(program, require_same_text, &text, error);
     if (status == TENON_OK)
-        status = text ? check_settings(program, random, error) : error_set(error, TENON_INTERNAL, "it does not print as it was read");
+        status = text ? check_settings(program, random, error)
+                      : error_set(error, TENON_INTERNAL, "it does not print as it was read");
     tenon_program_release(program);
     return status;
 }
@@ -92,6 +101,7 @@ const char *check_random_program(uint64_t seed, bool single) {
     arena_release(&job.arena);
     if (status == TENON_OK)
         return NULL;
-    error_add_context(&error, status, "random-programs %s %" PRIu64, single ? "operations" : "programs", seed);
+    error_add_context(&error, status, "random-programs %s %" PRIu64,
+                      single ? "operations" : "programs", seed);
     return error.message;
 }

@@ -50,9 +50,11 @@ void offer_node(Generator *generator, tenon_node draft, const Shape *shapes, boo
 // program.c
 void make_nodes(Generator *generator, int count);
 
-Maker make_elementwise, make_convert, make_broadcast, make_reshape, make_transpose, make_slice, make_pad;
+Maker make_elementwise, make_convert, make_broadcast, make_reshape, make_transpose, make_slice,
+    make_pad;
 Maker make_concatenate, make_dynamic_slice, make_update_slice, make_gather_or_scatter;
-Maker make_reduce, make_normalisation, make_window, make_cumulative, make_select_and_scatter, make_sort, make_top_k;
+Maker make_reduce, make_normalisation, make_window, make_cumulative, make_select_and_scatter,
+    make_sort, make_top_k;
 Maker make_dot, make_convolution;
 
 // reductions.c

@@ -16,7 +16,8 @@ void make_broadcast(Generator *generator) {
     for (int i = 0; i < mapping.count; i++)
         if (value->shape.dims[i] != 1)
             dims[mapping.at[i]] = value->shape.dims[i];
-    offer(generator, build_broadcast(&generator->builder, value, (Ints){rank, dims}, mapping), false);
+    offer(generator, build_broadcast(&generator->builder, value, (Ints){rank, dims}, mapping),
+          false);
 }
 
 void make_reshape(Generator *generator) {
@@ -25,7 +26,7 @@ void make_reshape(Generator *generator) {
     int64_t *dims = new_ints(generator, rank);
     int64_t rest = value_elements(value);
     for (int i = 0; i < rank - 1; i++) {
-        for (dims[i] = random_extent(generator) ; dims[i] == 0 || rest % dims[i] != 0;)
+        for (dims[i] = random_extent(generator); dims[i] == 0 || rest % dims[i] != 0;)
             dims[i] = dims[i] ? dims[i] - 1 : 1;
         rest /= dims[i];
     }
@@ -38,7 +39,10 @@ void make_transpose(Generator *generator) {
     Ints order = random_order(generator, value->shape.rank);
     if (one_in(generator->random, 3)) {
         order.count = (int)between(generator->random, 0, order.count);
-        offer(generator, build_op(&generator->builder, TENON_OP_REVERSE, value->shape, along_dims(generator->arena, order), 1, &value), false);
+        offer(generator,
+              build_op(&generator->builder, TENON_OP_REVERSE, value->shape,
+                       along_dims(generator->arena, order), 1, &value),
+              false);
     } else {
         offer(generator, build_transpose(&generator->builder, value, order), false);
     }
@@ -49,7 +53,9 @@ static Ints smaller_dims(Generator *generator, Shape shape) {
     int64_t *dims = COPY_ARRAY(generator->arena, int64_t, shape.dims, shape.rank);
     for (int i = 0; i < shape.rank; i++)
         if (dims[i] > 0 && one_in(generator->random, 2))
-            dims[i] = one_in(generator->random, 3) ? 1 : between(generator->random, !one_in(generator->random, 30), dims[i]);
+            dims[i] = one_in(generator->random, 3)
+                          ? 1
+                          : between(generator->random, !one_in(generator->random, 30), dims[i]);
     return (Ints){shape.rank, dims};
 }
 
@@ -60,11 +66,17 @@ void make_slice(Generator *generator) {
     int64_t *starts = new_ints(generator, shape.rank);
     int64_t *strides = new_ints(generator, shape.rank);
     for (int i = 0; i < shape.rank; i++) {
-        strides[i] = between(generator->random, 1, dims.at[i] > 1 ? (shape.dims[i] - 1) / (dims.at[i] - 1) : 3);
-        starts[i] = between(generator->random, 0, shape.dims[i] - (dims.at[i] ? (dims.at[i] - 1) * strides[i] + 1 : 0));
+        strides[i] = between(generator->random, 1,
+                             dims.at[i] > 1 ? (shape.dims[i] - 1) / (dims.at[i] - 1) : 3);
+        starts[i] = between(generator->random, 0,
+                            shape.dims[i] - (dims.at[i] ? (dims.at[i] - 1) * strides[i] + 1 : 0));
     }
-    const tenon_slice *slice = KEEP(generator->arena, tenon_slice, {shape.rank, starts}, {shape.rank, strides});
-    offer(generator, build_op(&generator->builder, TENON_OP_SLICE, shape_of(shape.type, dims), slice, 1, &value), false);
+    const tenon_slice *slice =
+        KEEP(generator->arena, tenon_slice, {shape.rank, starts}, {shape.rank, strides});
+    offer(
+        generator,
+        build_op(&generator->builder, TENON_OP_SLICE, shape_of(shape.type, dims), slice, 1, &value),
+        false);
 }
 
 void make_pad(Generator *generator) {
@@ -82,7 +94,10 @@ void make_pad(Generator *generator) {
         high[i] = MAX(high[i], -low[i] - value->shape.dims[i]);
     }
     Value *filler = value_of(generator, scalar_shape(value->shape.type));
-    offer(generator, build_pad(&generator->builder, value, filler, (tenon_padding){{rank, low}, {rank, high}, {rank, interior}}), false);
+    offer(generator,
+          build_pad(&generator->builder, value, filler,
+                    (tenon_padding){{rank, low}, {rank, high}, {rank, interior}}),
+          false);
 }
 
 void make_concatenate(Generator *generator) {
@@ -99,8 +114,11 @@ void make_concatenate(Generator *generator) {
         total[dim] += dims[dim];
         pieces[i] = value_of(generator, (Shape){shape.type, shape.rank, dims});
     }
-    offer(generator, build_op(&generator->builder, TENON_OP_CONCATENATE, (Shape){shape.type, shape.rank, total},
-                              along_dims(generator->arena, INTS(generator->arena, dim)), count, pieces), false);
+    offer(generator,
+          build_op(&generator->builder, TENON_OP_CONCATENATE,
+                   (Shape){shape.type, shape.rank, total},
+                   along_dims(generator->arena, INTS(generator->arena, dim)), count, pieces),
+          false);
 }
 
 static void add_starts(Generator *generator, Value **starts, Shape shape) {
@@ -111,12 +129,14 @@ static void add_starts(Generator *generator, Value **starts, Shape shape) {
 static Value *random_window_of(Generator *generator, Value *value, Ints dims) {
     Value *operands[1 + TENON_MAX_RANK] = {value};
     add_starts(generator, operands + 1, value->shape);
-    return build_op(&generator->builder, TENON_OP_DYNAMIC_SLICE, shape_of(value->shape.type, dims), NULL, 1 + dims.count, operands);
+    return build_op(&generator->builder, TENON_OP_DYNAMIC_SLICE, shape_of(value->shape.type, dims),
+                    NULL, 1 + dims.count, operands);
 }
 
 void make_dynamic_slice(Generator *generator) {
     Value *value = any_value(generator);
-    offer(generator, random_window_of(generator, value, smaller_dims(generator, value->shape)), false);
+    offer(generator, random_window_of(generator, value, smaller_dims(generator, value->shape)),
+          false);
 }
 
 // Often with a part of the array itself, which must be read before it is overwritten.
@@ -127,7 +147,10 @@ void make_update_slice(Generator *generator) {
     operands[1] = one_in(generator->random, 2) ? random_window_of(generator, operands[0], dims)
                                                : value_of(generator, shape_of(shape.type, dims));
     add_starts(generator, operands + 2, shape);
-    offer(generator, build_op(&generator->builder, TENON_OP_UPDATE_SLICE, shape, NULL, 2 + shape.rank, operands), false);
+    offer(
+        generator,
+        build_op(&generator->builder, TENON_OP_UPDATE_SLICE, shape, NULL, 2 + shape.rank, operands),
+        false);
 }
 
 // ---- Gather and scatter ------------------------------------------------------------------------
@@ -175,8 +198,13 @@ static Indexed choose_indexing(Generator *generator, Shape operand) {
     int64_t vector_dim = between(random, 0, indexed.batch.count);
     for (int i = 0; i < index_batch.count; i++)
         index_batch.at[i] += index_batch.at[i] >= vector_dim;
-    *indexed.indexing = (tenon_indexing){{0}, as_ints(collapsed), as_ints(mapped), as_ints(operand_batch),
-                                         as_ints(index_batch), vector_dim, {operand.rank, sizes}};
+    *indexed.indexing = (tenon_indexing){{0},
+                                         as_ints(collapsed),
+                                         as_ints(mapped),
+                                         as_ints(operand_batch),
+                                         as_ints(index_batch),
+                                         vector_dim,
+                                         {operand.rank, sizes}};
     return indexed;
 }
 
@@ -185,7 +213,8 @@ static Ints arrange_windows(Generator *generator, const Indexed *indexed) {
     List dims = {0};
     List window_dims = {0};
     for (int w = 0, b = 0; w < indexed->window.count || b < indexed->batch.count;) {
-        bool is_window = b == indexed->batch.count || (w < indexed->window.count && one_in(generator->random, 3));
+        bool is_window = b == indexed->batch.count ||
+                         (w < indexed->window.count && one_in(generator->random, 3));
         if (is_window)
             PUSH(generator->arena, window_dims, dims.count);
         PUSH(generator->arena, dims, is_window ? indexed->window.at[w++] : indexed->batch.at[b++]);
@@ -204,7 +233,8 @@ static Value *make_indices(Generator *generator, const Indexed *indexed, Shape o
         if (i < indexed->batch.count)
             PUSH(generator->arena, dims, indexed->batch.at[i]);
     }
-    int64_t most = indexing->indexed_dims.count ? operand.dims[indexing->indexed_dims.at[0]] / 2 : 0;
+    int64_t most =
+        indexing->indexed_dims.count ? operand.dims[indexing->indexed_dims.at[0]] / 2 : 0;
     return random_indices(generator, as_ints(dims), most);
 }
 
@@ -220,16 +250,22 @@ void make_gather_or_scatter(Generator *generator) {
     tenon_type type = operand->shape.type;
     Indexed indexed = choose_indexing(generator, operand->shape);
     Shape windows = shape_of(type, arrange_windows(generator, &indexed));
-    if (is_too_large(generator, shape_dims(windows)) || is_too_large(generator, as_ints(indexed.batch)))
+    if (is_too_large(generator, shape_dims(windows)) ||
+        is_too_large(generator, as_ints(indexed.batch)))
         return;
     Value *indices = make_indices(generator, &indexed, operand->shape);
     if (one_in(generator->random, 2)) {
-        offer(generator, build_op(&generator->builder, TENON_OP_GATHER, windows, indexed.indexing, 2, (Value *[]){operand, indices}), false);
+        offer(generator,
+              build_op(&generator->builder, TENON_OP_GATHER, windows, indexed.indexing, 2,
+                       (Value *[]){operand, indices}),
+              false);
         return;
     }
     bool replaces = one_in(generator->random, 3);
     Graph *combiner = (replaces ? replacing_combiner : random_commuting_combiner)(generator, type);
     Value *operands[] = {operand, indices, value_of(generator, windows)};
-    offer_node(generator, (tenon_node){TENON_OP_SCATTER, 3, 1, 1, operands, .bodies = &combiner, .indexing = indexed.indexing},
+    offer_node(generator,
+               (tenon_node){TENON_OP_SCATTER, 3, 1, 1, operands, .bodies = &combiner,
+                            .indexing = indexed.indexing},
                &operand->shape, !replaces);
 }

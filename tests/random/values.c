@@ -4,14 +4,16 @@
 
 tenon_type random_type(Generator *generator) {
     static const tenon_type usual[] = {TENON_F32, TENON_S32};
-    return one_in(generator->random, 3) ? (tenon_type)between(generator->random, TENON_PRED, TENON_F64)
-                                        : ONE_OF(generator->random, usual);
+    return one_in(generator->random, 3)
+               ? (tenon_type)between(generator->random, TENON_PRED, TENON_F64)
+               : ONE_OF(generator->random, usual);
 }
 
 int64_t random_extent(Generator *generator) {
     if (one_in(generator->random, 60))
         return 0;
-    return one_in(generator->random, 5) ? between(generator->random, 1, 4) : ONE_OF(generator->random, generator->extents);
+    return one_in(generator->random, 5) ? between(generator->random, 1, 4)
+                                        : ONE_OF(generator->random, generator->extents);
 }
 
 bool is_too_large(const Generator *generator, Ints dims) {
@@ -44,20 +46,23 @@ Value *random_constant(Generator *generator, Shape shape) {
     char *literal = arena_allocate(generator->arena, tenon_shape_bytes(shape), 1);
     for (int64_t i = 0; i < tenon_shape_elements(shape); i++)
         tenon_element_set(shape.type, literal + i * type_bytes(shape.type),
-                          (double)between(generator->random, shape.type == TENON_PRED ? 0 : -3, shape.type == TENON_PRED ? 1 : FLOAT_LIMIT));
+                          (double)between(generator->random, shape.type == TENON_PRED ? 0 : -3,
+                                          shape.type == TENON_PRED ? 1 : FLOAT_LIMIT));
     return build_constant(&generator->builder, shape, literal);
 }
 
 static Value *within_limit(Generator *generator, Value *value, tenon_type type) {
     Builder *builder = &generator->builder;
     Value *whole = build_convert(builder, value, TENON_S32);
-    Value *modulus = build_splat(builder, build_scalar(builder, TENON_S32, FLOAT_LIMIT + 1), shape_dims(value->shape));
+    Value *modulus = build_splat(builder, build_scalar(builder, TENON_S32, FLOAT_LIMIT + 1),
+                                 shape_dims(value->shape));
     return build_convert(builder, build_binary(builder, TENON_OP_REMAINDER, whole, modulus), type);
 }
 
 static Value *as_type(Generator *generator, Value *value, tenon_type type) {
     bool may_grow = type_is_float(type) && type_is_integer(value->shape.type);
-    return may_grow ? within_limit(generator, value, type) : build_convert(&generator->builder, value, type);
+    return may_grow ? within_limit(generator, value, type)
+                    : build_convert(&generator->builder, value, type);
 }
 
 static Value *new_value(Generator *generator, Shape shape) {
@@ -68,10 +73,14 @@ static Value *new_value(Generator *generator, Shape shape) {
         return builder->parameters.at[builder->parameters.count - 1];
     }
     if (shape.rank > 0 && one_in(random, 2))
-        return as_type(generator, build_iota(builder, shape_with_type(shape, TENON_S32), (int)between(random, 0, shape.rank - 1)), shape.type);
+        return as_type(generator,
+                       build_iota(builder, shape_with_type(shape, TENON_S32),
+                                  (int)between(random, 0, shape.rank - 1)),
+                       shape.type);
     if (tenon_shape_elements(shape) <= 100 && one_in(random, 2))
         return random_constant(generator, shape);
-    return build_splat(builder, random_constant(generator, scalar_shape(shape.type)), shape_dims(shape));
+    return build_splat(builder, random_constant(generator, scalar_shape(shape.type)),
+                       shape_dims(shape));
 }
 
 Value *value_of(Generator *generator, Shape shape) {
@@ -79,7 +88,8 @@ Value *value_of(Generator *generator, Shape shape) {
     for (int pass = one_in(generator->random, 6); pass < 2; pass++) {
         for (int i = values.count - 1; i >= 0; i--) {
             Shape found = values.at[i]->shape;
-            if ((pass == 0 ? shape_equal : shape_same_dims)(found, shape) && !one_in(generator->random, 3))
+            if ((pass == 0 ? shape_equal : shape_same_dims)(found, shape) &&
+                !one_in(generator->random, 3))
                 return as_type(generator, values.at[i], shape.type);
         }
     }
@@ -91,20 +101,26 @@ Value *any_value(Generator *generator) {
     int count = generator->values.count;
     if (count == 0 || one_in(random, 12)) {
         tenon_type type = random_type(generator);
-        return new_value(generator, shape_of(type, random_dims(generator, (int)between(random, one_in(random, 8) ? 0 : 1, 4))));
+        return new_value(
+            generator,
+            shape_of(type,
+                     random_dims(generator, (int)between(random, one_in(random, 8) ? 0 : 1, 4))));
     }
     return generator->values.at[one_in(random, 2) ? count - 1 : between(random, 0, count - 1)];
 }
 
 Value *random_indices(Generator *generator, Ints dims, int64_t most) {
-    static const tenon_type types[] = {TENON_S32, TENON_S32, TENON_S64, TENON_U32, TENON_U64, TENON_S8, TENON_U16};
+    static const tenon_type types[] = {TENON_S32, TENON_S32, TENON_S64, TENON_U32,
+                                       TENON_U64, TENON_S8,  TENON_U16};
     Builder *builder = &generator->builder;
     tenon_type type = ONE_OF(generator->random, types);
     Value *indices = value_of(generator, shape_of(type, dims));
     if (one_in(generator->random, 8))
         return indices;
     Value *modulus = build_splat(builder, build_scalar(builder, type, (double)most + 2), dims);
-    return build_binary(builder, TENON_OP_REMAINDER, build_op(builder, TENON_OP_ABS, indices->shape, NULL, 1, &indices), modulus);
+    return build_binary(builder, TENON_OP_REMAINDER,
+                        build_op(builder, TENON_OP_ABS, indices->shape, NULL, 1, &indices),
+                        modulus);
 }
 
 void offer(Generator *generator, Value *value, bool may_grow) {
@@ -135,15 +151,20 @@ void make_convert(Generator *generator) {
         dims[i] = shape.dims[i];
     if (type_bytes(type) < type_bytes(shape.type))
         dims[rank++] = type_bytes(shape.type) / type_bytes(type);
-    else if (type_bytes(type) > type_bytes(shape.type) && (rank == 0 || dims[--rank] != type_bytes(type) / type_bytes(shape.type)))
+    else if (type_bytes(type) > type_bytes(shape.type) &&
+             (rank == 0 || dims[--rank] != type_bytes(type) / type_bytes(shape.type)))
         return;
-    offer(generator, build_op(&generator->builder, TENON_OP_BITCAST, shape_of(type, ints_copy(generator->arena, dims, rank)), NULL, 1, &value), false);
+    offer(generator,
+          build_op(&generator->builder, TENON_OP_BITCAST,
+                   shape_of(type, ints_copy(generator->arena, dims, rank)), NULL, 1, &value),
+          false);
 }
 
 // Those that keep whole numbers whole.
 static bool suits_floats(tenon_op op) {
-    return op <= TENON_OP_ROUND_EVEN || op == TENON_OP_ADD || op == TENON_OP_SUBTRACT || op == TENON_OP_MULTIPLY ||
-           op == TENON_OP_MAXIMUM || op == TENON_OP_MINIMUM || op >= TENON_OP_COMPARE;
+    return op <= TENON_OP_ROUND_EVEN || op == TENON_OP_ADD || op == TENON_OP_SUBTRACT ||
+           op == TENON_OP_MULTIPLY || op == TENON_OP_MAXIMUM || op == TENON_OP_MINIMUM ||
+           op >= TENON_OP_COMPARE;
 }
 
 void make_elementwise(Generator *generator) {
@@ -151,19 +172,26 @@ void make_elementwise(Generator *generator) {
     Shape shape = first->shape;
     tenon_op op;
     do
-        op = one_in(generator->random, 3) ? TENON_OP_ADD : (tenon_op)between(generator->random, TENON_OP_ABS, TENON_OP_CLAMP);
+        op = one_in(generator->random, 3)
+                 ? TENON_OP_ADD
+                 : (tenon_op)between(generator->random, TENON_OP_ABS, TENON_OP_CLAMP);
     while (!(tenon_op_describe(op)->kinds & tenon_type_describe(shape.type)->kind) ||
-           (op >= TENON_OP_CONVERT && op <= TENON_OP_COPY) || (type_is_float(shape.type) && !suits_floats(op)));
+           (op >= TENON_OP_CONVERT && op <= TENON_OP_COPY) ||
+           (type_is_float(shape.type) && !suits_floats(op)));
     int count = tenon_op_describe(op)->operand_count;
     Value *operands[3] = {first};
     for (int i = 1; i < count; i++)
         operands[i] = value_of(generator, shape);
     if (op == TENON_OP_SELECT)
         operands[0] = value_of(generator, shape_with_type(shape, TENON_PRED));
-    Value *result = op == TENON_OP_COMPARE
-                        ? build_compare(&generator->builder, (tenon_direction)between(generator->random, TENON_EQ, TENON_GE), first, operands[1])
-                        : build_op(&generator->builder, op, shape, NULL, count, operands);
+    Value *result =
+        op == TENON_OP_COMPARE
+            ? build_compare(&generator->builder,
+                            (tenon_direction)between(generator->random, TENON_EQ, TENON_GE), first,
+                            operands[1])
+            : build_op(&generator->builder, op, shape, NULL, count, operands);
     if (op == TENON_OP_MULTIPLY && one_in(generator->random, 2))
-        result = build_binary(&generator->builder, TENON_OP_ADD, result, value_of(generator, shape));
+        result =
+            build_binary(&generator->builder, TENON_OP_ADD, result, value_of(generator, shape));
     offer(generator, result, op >= TENON_OP_ADD && op <= TENON_OP_MULTIPLY);
 }

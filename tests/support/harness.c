@@ -23,7 +23,8 @@ void must(tenon_status status, const tenon_error *error) {
 static const char *const isa_names[] = {"", "portable", "avx2", "avx512"};
 
 // The instruction set is chosen when the device is opened, so each has a runtime of its own.
-static tenon_status open_device(const Setting *setting, tenon_device **out_device, tenon_error *error) {
+static tenon_status open_device(const Setting *setting, tenon_device **out_device,
+                                tenon_error *error) {
     static tenon_runtime *runtimes[COUNT_OF(isa_names)];
     int isa = 0;
     while (strcmp(isa_names[isa], setting->isa ? setting->isa : "") != 0)
@@ -46,7 +47,8 @@ tenon_device *device_for(const Setting *setting) {
 const Setting *all_settings(void) {
     static Setting settings[16] = {
         {"interp"},    {"cpu", "portable"}, {"cpu", .exact = true, .threads = 3},
-        {"cramped:0"}, {"cramped:1"},       {"opaque:0"}, {"opaque:1"},
+        {"cramped:0"}, {"cramped:1"},       {"opaque:0"},
+        {"opaque:1"},
     };
     static int count;
     if (count > 0)
@@ -70,7 +72,8 @@ const char *setting_name(const Setting *setting) {
 }
 
 tenon_options options_for(const Setting *setting) {
-    return (tenon_options){sizeof(tenon_options), setting->threads, -1, -1, setting->exact, setting->reference};
+    return (tenon_options){sizeof(tenon_options), setting->threads,  -1, -1,
+                           setting->exact,        setting->reference};
 }
 
 tenon_program *read_text(const char *text) {
@@ -96,7 +99,11 @@ Data data_for(const tenon_program *program, bool results) {
     int count = (results ? tenon_program_result_count : tenon_program_parameter_count)(program);
     Data data = {count, calloc(count + 1, sizeof(char *))};
     for (int i = 0; i < count; i++)
-        data.arrays[i] = calloc(tenon_shape_bytes((results ? tenon_program_result : tenon_program_parameter)(program, i)->shape) + 1, 1);
+        data.arrays[i] = calloc(
+            tenon_shape_bytes(
+                (results ? tenon_program_result : tenon_program_parameter)(program, i)->shape) +
+                1,
+            1);
     return data;
 }
 
@@ -107,19 +114,22 @@ void data_release(Data *data) {
     *data = (Data){0};
 }
 
-static tenon_status create_poisoned(tenon_device *device, Shape shape, tenon_buffer **out_buffer, tenon_error *error) {
+static tenon_status create_poisoned(tenon_device *device, Shape shape, tenon_buffer **out_buffer,
+                                    tenon_error *error) {
     char *poison = memset(malloc(tenon_shape_bytes(shape) + 1), 0xa7, tenon_shape_bytes(shape));
     tenon_status status = tenon_buffer_create(device, shape, poison, out_buffer, error);
     free(poison);
     return status;
 }
 
-static tenon_status check_unchanged(tenon_buffer *buffer, const char *original, int index, tenon_error *error) {
+static tenon_status check_unchanged(tenon_buffer *buffer, const char *original, int index,
+                                    tenon_error *error) {
     size_t bytes = tenon_shape_bytes(tenon_buffer_shape(buffer));
     char *now = malloc(bytes + 1);
     tenon_status status = tenon_buffer_read(buffer, now, bytes, error);
     if (status == TENON_OK && memcmp(now, original, bytes) != 0)
-        status = error_set(error, TENON_INTERNAL, "input %d was not donated, but has changed", index);
+        status =
+            error_set(error, TENON_INTERNAL, "input %d was not donated, but has changed", index);
     free(now);
     return status;
 }
@@ -137,7 +147,8 @@ static tenon_status run_trial(Trial *trial, Data inputs, Data results, tenon_err
     int64_t arena_bytes = (int64_t)tenon_executable_plan(trial->executable)->arena_bytes;
     TRY(create_poisoned(trial->device, (Shape){TENON_U8, 1, &arena_bytes}, &call->arena, error));
     for (int i = 0; i < inputs.count; i++)
-        TRY(tenon_buffer_create(trial->device, tenon_program_parameter(trial->program, i)->shape, inputs.arrays[i], &trial->inputs[i], error));
+        TRY(tenon_buffer_create(trial->device, tenon_program_parameter(trial->program, i)->shape,
+                                inputs.arrays[i], &trial->inputs[i], error));
     for (int i = 0; i < results.count; i++) {
         const tenon_port *port = tenon_program_result(trial->program, i);
         if (port->alias < 0 && i % 2 == 0)
@@ -147,15 +158,16 @@ static tenon_status run_trial(Trial *trial, Data inputs, Data results, tenon_err
     TRY(tenon_start(trial->executable, call, &event, error));
     tenon_event_release(event);
     for (int i = 0; i < results.count; i++)
-        TRY(tenon_buffer_read(call->results[i], results.arrays[i], tenon_shape_bytes(tenon_buffer_shape(call->results[i])), error));
+        TRY(tenon_buffer_read(call->results[i], results.arrays[i],
+                              tenon_shape_bytes(tenon_buffer_shape(call->results[i])), error));
     for (int i = 0; i < inputs.count; i++)
         if (!call->donate[i])
             TRY(check_unchanged(trial->inputs[i], inputs.arrays[i], i, error));
     return TENON_OK;
 }
 
-tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs, uint64_t donated,
-                         Data *out_results, tenon_error *error) {
+tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs,
+                         uint64_t donated, Data *out_results, tenon_error *error) {
     *out_results = data_for(program, true);
     Trial trial = {program, device_for(setting)};
     tenon_options options = options_for(setting);
@@ -164,8 +176,11 @@ tenon_status run_program(tenon_program *program, const Setting *setting, Data in
     trial.inputs = calloc(count + 1, sizeof(tenon_buffer *));
     bool *donate = calloc(inputs.count + 1, sizeof(bool));
     for (int i = 0; i < inputs.count; i++)
-        donate[i] = donated >> i % 64 & 1 && tenon_program_parameter(program, i)->donation != TENON_KEPT;
-    trial.call = (tenon_call){sizeof trial.call, inputs.count, trial.inputs, out_results->count, trial.inputs + inputs.count, donate};
+        donate[i] =
+            donated >> i % 64 & 1 && tenon_program_parameter(program, i)->donation != TENON_KEPT;
+    trial.call =
+        (tenon_call){sizeof trial.call,           inputs.count, trial.inputs, out_results->count,
+                     trial.inputs + inputs.count, donate};
     tenon_status status = run_trial(&trial, inputs, *out_results, error);
     for (int i = 0; i < count; i++)
         tenon_buffer_release(trial.inputs[i]);
@@ -198,7 +213,8 @@ static void run_literals(void *state) {
     Data results;
     Text text = {.arena = &run->arena};
     tenon_error error;
-    tenon_status status = run_program(run->program, run->setting, inputs, UINT64_MAX, &results, &error);
+    tenon_status status =
+        run_program(run->program, run->setting, inputs, UINT64_MAX, &results, &error);
     text_add(&text, "%s", status == TENON_OK ? "" : error.message);
     for (int i = 0; status == TENON_OK && i < results.count; i++) {
         text_add(&text, "%s", i ? "; " : "");

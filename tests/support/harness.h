@@ -42,8 +42,8 @@ void data_release(Data *data);
 
 // Runs on a poisoned arena, donating the inputs whose bits are set in `donated`. It fails if an
 // input that was not donated has changed.
-tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs, uint64_t donated,
-                         Data *out_results, tenon_error *error);
+tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs,
+                         uint64_t donated, Data *out_results, tenon_error *error);
 
 // Runs a program on inputs written as HLO literals, separated by ';', and returns its results
 // written the same way. The text lasts until the next call.

@@ -19,12 +19,15 @@ static void expect_plan(const char *text, int copies, int temporary_arrays) {
     for (int i = 0; i < plan->copy_count; i++)
         large_copies += tenon_shape_bytes(plan->copies[i]->shape) == ARRAY_BYTES;
     cr_expect_eq(large_copies, copies, "%d copies in %s", large_copies, text);
-    cr_expect_eq(plan->temp_bytes / ARRAY_BYTES, (size_t)temporary_arrays, "%zu bytes in %s", plan->temp_bytes, text);
+    cr_expect_eq(plan->temp_bytes / ARRAY_BYTES, (size_t)temporary_arrays, "%zu bytes in %s",
+                 plan->temp_bytes, text);
     tenon_executable_release(executable);
 }
 
 #define DONATING(aliases) "HloModule m, input_output_alias={ " aliases " }\n"
-#define UPDATE "a = s32[1000] parameter(0) i = s32[] parameter(1) u = s32[1] reshape(i) b = s32[1000] dynamic-update-slice(a, u, i)"
+#define UPDATE                                                                               \
+    "a = s32[1000] parameter(0) i = s32[] parameter(1) u = s32[1] reshape(i) b = s32[1000] " \
+    "dynamic-update-slice(a, u, i)"
 
 Test(memory, an_update_is_in_place_only_if_its_operand_was_donated) {
     expect_plan(DONATING("{}: (0, {})") "ENTRY e { " UPDATE " }", 0, 0);
@@ -33,7 +36,9 @@ Test(memory, an_update_is_in_place_only_if_its_operand_was_donated) {
 }
 
 Test(memory, a_read_is_moved_before_the_write_that_would_destroy_it) {
-    const char *text = DONATING("{0}: (0, {})") "ENTRY e { " UPDATE " old = s32[1] dynamic-slice(a, i) r = (s32[1000], s32[1]) tuple(b, old) }";
+    const char *text = DONATING(
+        "{0}: (0, {})") "ENTRY e { " UPDATE
+                        " old = s32[1] dynamic-slice(a, i) r = (s32[1000], s32[1]) tuple(b, old) }";
     expect_plan(text, 0, 0);
 }
 
@@ -42,34 +47,60 @@ Test(memory, a_read_that_needs_the_write_costs_one_copy) {
 }
 
 Test(memory, a_swap_needs_one_spare_array) {
-    expect_plan(DONATING("{0}: (0, {}), {1}: (1, {})") "ENTRY e { a = s32[1000] parameter(0) b = s32[1000] parameter(1)"
-                                                        " r = (s32[1000], s32[1000]) tuple(b, a) }", 3, 1);
+    expect_plan(DONATING("{0}: (0, {}), {1}: (1, {})") "ENTRY e { a = s32[1000] parameter(0) b = "
+                                                       "s32[1000] parameter(1)"
+                                                       " r = (s32[1000], s32[1000]) tuple(b, a) }",
+                3, 1);
 }
 
 Test(memory, of_two_updates_the_one_that_is_aliased_is_in_place) {
-    expect_plan(DONATING("{0}: (0, {})") "ENTRY e { " UPDATE " j = s32[] negate(i) c = s32[1000] dynamic-update-slice(a, u, j)"
-                                         " r = (s32[1000], s32[1000]) tuple(b, c) }", 1, 0);
+    expect_plan(
+        DONATING("{0}: (0, {})") "ENTRY e { " UPDATE
+                                 " j = s32[] negate(i) c = s32[1000] dynamic-update-slice(a, u, j)"
+                                 " r = (s32[1000], s32[1000]) tuple(b, c) }",
+        1, 0);
 }
 
 Test(memory, a_branch_updates_in_place) {
-    expect_plan(DONATING("{}: (0, {})")
-                "yes { t = (s32[1000], s32[]) parameter(0) a = s32[1000] get-tuple-element(t), index=0 i = s32[] get-tuple-element(t), index=1"
-                " u = s32[1] reshape(i) b = s32[1000] dynamic-update-slice(a, u, i) } no { a = s32[1000] parameter(0) }"
-                "ENTRY e { a = s32[1000] parameter(0) i = s32[] parameter(1) t = (s32[1000], s32[]) tuple(a, i)"
-                " r = s32[1000] conditional(i, t, a), branch_computations={yes, no} }", 0, 0);
+    expect_plan(
+        DONATING(
+            "{}: (0, {})") "yes { t = (s32[1000], s32[]) parameter(0) a = s32[1000] "
+                           "get-tuple-element(t), index=0 i = s32[] get-tuple-element(t), index=1"
+                           " u = s32[1] reshape(i) b = s32[1000] dynamic-update-slice(a, u, i) } "
+                           "no { a = s32[1000] parameter(0) }"
+                           "ENTRY e { a = s32[1000] parameter(0) i = s32[] parameter(1) t = "
+                           "(s32[1000], s32[]) tuple(a, i)"
+                           " r = s32[1000] conditional(i, t, a), branch_computations={yes, no} }",
+        0, 0);
 }
 
 Test(memory, only_the_aliased_leaves_of_a_tuple_are_written) {
-    const char *text = DONATING("{0}: (0, {1})") "ENTRY e { t = (s32[2], s32[2]) parameter(0) a = s32[2] get-tuple-element(t), index=0"
-                                                 " b = s32[2] get-tuple-element(t), index=1 x = s32[2] negate(a) y = s32[2] add(a, b)"
+    const char *text = DONATING("{0}: (0, {1})") "ENTRY e { t = (s32[2], s32[2]) parameter(0) a = "
+                                                 "s32[2] get-tuple-element(t), index=0"
+                                                 " b = s32[2] get-tuple-element(t), index=1 x = "
+                                                 "s32[2] negate(a) y = s32[2] add(a, b)"
                                                  " r = (s32[2], s32[2]) tuple(x, y) }";
     for (const Setting *setting = all_settings(); setting->device; setting++)
         cr_expect_str_eq(run_text(text, "{1, 2}; {10, 20}", setting), "{-1, -2}; {11, 22}");
 }
 
+Test(memory, two_results_that_are_each_made_from_the_others_place) {
+    const char *text = DONATING(
+        "{0}: (0, {}), {1}: (1, {})") "ENTRY e { a = s32[2] parameter(0) b = s32[2] parameter(1)"
+                                      " x = s32[2] reverse(a), dimensions={0} y = s32[2] negate(b) "
+                                      "z = s32[2] reverse(x), dimensions={0}"
+                                      " w = s32[2] add(z, b) r = (s32[2], s32[2], s32[2], s32[2]) "
+                                      "tuple(y, x, w, y) }";
+    for (const Setting *setting = all_settings(); setting->device; setting++)
+        cr_expect_str_eq(run_text(text, "{1, 2}; {10, 20}", setting),
+                         "{-10, -20}; {2, 1}; {11, 22}; {-10, -20}");
+}
+
 Test(memory, reference_mode_shares_no_buffers) {
-    tenon_executable *executable = compile_text("ENTRY e { a = s32[1024] parameter(0) b = s32[1024] negate(a) c = s32[1024] abs(b)"
-                                                " d = s32[1024] not(c) }", &reference_setting);
+    tenon_executable *executable = compile_text(
+        "ENTRY e { a = s32[1024] parameter(0) b = s32[1024] negate(a) c = s32[1024] abs(b)"
+        " d = s32[1024] not(c) }",
+        &reference_setting);
     cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, 3 * 4096);
     tenon_executable_release(executable);
 }
@@ -83,7 +114,8 @@ static void check_plan(void *plan) {
 static Buffer *result_of(const Plan *plan, const char *name) {
     for (int i = 0; i < plan->steps.count; i++)
         for (int k = 0; k < plan->steps.at[i]->task_count; k++)
-            if (plan->steps.at[i]->tasks[k]->node && strcmp(plan->steps.at[i]->tasks[k]->node->origin->name, name) == 0)
+            if (plan->steps.at[i]->tasks[k]->node &&
+                strcmp(plan->steps.at[i]->tasks[k]->node->origin->name, name) == 0)
                 return plan->steps.at[i]->tasks[k]->results[0]->buffer;
     abort();
 }
@@ -92,15 +124,18 @@ typedef void Spoil(Plan *plan);
 
 static void expect_caught(const Setting *setting, Spoil *spoil, const char *problem) {
     tenon_executable *executable = compile_text(
-        "ENTRY e { a = f32[400,400] parameter(0) x = f32[400,400] dot(a, a), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+        "ENTRY e { a = f32[400,400] parameter(0) x = f32[400,400] dot(a, a), "
+        "lhs_contracting_dims={0}, rhs_contracting_dims={0}"
         " y = f32[400,400] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
         " z = f32[400,400] dot(y, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
         " w = f32[400,400] dot(z, z), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-        " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }", setting);
+        " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }",
+        setting);
     tenon_error error = {0};
     cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error), TENON_OK);
     spoil(executable->plan);
-    cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error), TENON_INTERNAL);
+    cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error),
+                 TENON_INTERNAL);
     cr_expect(strstr(error.message, problem), "found: %s", error.message);
     tenon_executable_release(executable);
 }
@@ -161,8 +196,8 @@ static void pack_at_random(void *state) {
     for (const PackItem *a = items; a < items + count; a++) {
         clashes += a->offset + a->size > total || a->offset % 64 != 0;
         for (const PackItem *b = items; a->size > 0 && b < a; b++)
-            clashes += b->size > 0 && a->first <= b->last && b->first <= a->last && a->offset < b->offset + b->size &&
-                       b->offset < a->offset + a->size;
+            clashes += b->size > 0 && a->first <= b->last && b->first <= a->last &&
+                       a->offset < b->offset + b->size && b->offset < a->offset + a->size;
     }
     cr_expect_eq(clashes, 0, "with %d items", count);
 }

@@ -29,7 +29,8 @@ static void make_mutant(void *state) {
     bool wants_digit = !one_in(&random, 4);
     while (wants_digit && !isdigit(mutant->text[at]))
         at = between(&random, 0, (int64_t)mutant->size - 1);
-    mutant->text[at] = (char)(wants_digit ? between(&random, '0', '4') : ONE_OF(&random, "{}[](),=-_x \""));
+    mutant->text[at] =
+        (char)(wants_digit ? between(&random, '0', '4') : ONE_OF(&random, "{}[](),=-_x \""));
 }
 
 static void run_on_zeros(tenon_program *program, uint64_t seed) {
@@ -57,7 +58,8 @@ Test(mutation, damaged_programs_are_refused_or_run) {
             run_on_zeros(program, seed);
             ran++;
         } else {
-            cr_assert(strncmp(error.message, "m:", 2) == 0 && isdigit(error.message[2]), "%s", error.message);
+            cr_assert(strncmp(error.message, "m:", 2) == 0 && isdigit(error.message[2]), "%s",
+                      error.message);
             refused++;
         }
         tenon_program_release(program);

@@ -60,46 +60,58 @@ Test(passes, run_in_order) {
 
 Test(passes, calls_are_inlined_and_equal_nodes_merged) {
     const char *text = "f { a = f32[9] parameter(0) b = f32[9] sine(a) }"
-                       "ENTRY e { a = f32[9] parameter(0) b = f32[9] call(a), to_apply=f c = f32[9] call(a), to_apply=f r = f32[9] add(b, c) }";
+                       "ENTRY e { a = f32[9] parameter(0) b = f32[9] call(a), to_apply=f c = "
+                       "f32[9] call(a), to_apply=f r = f32[9] add(b, c) }";
     cr_expect_eq(count_in(dump_after("inline", text, &cpu).text, "sine("), 2);
     cr_expect_eq(count_in(dump_after("simplify", text, &cpu).text, "sine("), 1);
 }
 
 Test(passes, integers_are_folded_and_floats_are_not) {
-    Dumps dumps = dump_after("simplify", "ENTRY e { a = s32[] constant(6) b = s32[] multiply(a, a) x = f32[] constant(6)"
-                                         " y = f32[] multiply(x, x) r = (s32[], f32[]) tuple(b, y) }", &cpu);
+    Dumps dumps =
+        dump_after("simplify",
+                   "ENTRY e { a = s32[] constant(6) b = s32[] multiply(a, a) x = f32[] constant(6)"
+                   " y = f32[] multiply(x, x) r = (s32[], f32[]) tuple(b, y) }",
+                   &cpu);
     cr_expect_eq(count_in(dumps.text, "s32[] constant(36)"), 1);
     cr_expect_eq(count_in(dumps.text, "f32[] multiply("), 1);
 }
 
 Test(passes, a_cumulative_window_becomes_linear_work) {
-    Dumps dumps = dump_after("simplify", ADD "ENTRY e { a = f32[99] parameter(0) z = f32[] constant(0)"
-                                             " r = f32[99] reduce-window(a, z), window={size=99 pad=98_0}, to_apply=add }", &cpu);
+    Dumps dumps = dump_after(
+        "simplify",
+        ADD "ENTRY e { a = f32[99] parameter(0) z = f32[] constant(0)"
+            " r = f32[99] reduce-window(a, z), window={size=99 pad=98_0}, to_apply=add }",
+        &cpu);
     cr_expect_eq(count_in(dumps.text, "reduce-prefix("), 1);
 }
 
 Test(passes, views_and_elementwise_operations_are_one_loop) {
-    const char *text = "ENTRY e { a = f32[600,600] parameter(0) t = f32[600,600] transpose(a), dimensions={1,0}"
-                       " s = f32[300,600] slice(t), slice={[0:600:2], [0:600]} x = f32[300,600] tanh(s)"
-                       " i = f32[300,600] iota(), iota_dimension=1 r = f32[300,600] multiply(x, i) }";
+    const char *text =
+        "ENTRY e { a = f32[600,600] parameter(0) t = f32[600,600] transpose(a), dimensions={1,0}"
+        " s = f32[300,600] slice(t), slice={[0:600:2], [0:600]} x = f32[300,600] tanh(s)"
+        " i = f32[300,600] iota(), iota_dimension=1 r = f32[300,600] multiply(x, i) }";
     cr_expect_eq(count_in(dump_after("fuse", text, &cpu).text, " loop("), 1);
     cr_expect_eq(plan_of(text).temp_bytes, 0);
 }
 
 Test(passes, rows_are_fused_through_reductions_and_dots) {
-    tenon_plan plan = plan_of(ADD "ENTRY e { q = f32[4096,64] parameter(0) k = f32[64,512] parameter(1) z = f32[] constant(0)"
-                                  " s = f32[4096,512] dot(q, k), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
-                                  " x = f32[4096,512] exponential(s) t = f32[4096] reduce(x, z), dimensions={1}, to_apply=add"
-                                  " u = f32[4096,512] broadcast(t), dimensions={0} p = f32[4096,512] divide(x, u)"
-                                  " r = f32[4096,64] dot(p, k), lhs_contracting_dims={1}, rhs_contracting_dims={1} }");
+    tenon_plan plan = plan_of(
+        ADD
+        "ENTRY e { q = f32[4096,64] parameter(0) k = f32[64,512] parameter(1) z = f32[] constant(0)"
+        " s = f32[4096,512] dot(q, k), lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+        " x = f32[4096,512] exponential(s) t = f32[4096] reduce(x, z), dimensions={1}, to_apply=add"
+        " u = f32[4096,512] broadcast(t), dimensions={0} p = f32[4096,512] divide(x, u)"
+        " r = f32[4096,64] dot(p, k), lhs_contracting_dims={1}, rhs_contracting_dims={1} }");
     cr_expect_eq(plan.kernel_count, 1);
     cr_expect_eq(plan.temp_bytes, 0);
     cr_expect_lt(plan.scratch_bytes, 4 << 20);
 }
 
 Test(passes, a_convolution_makes_no_copy_of_its_windows) {
-    tenon_plan plan = plan_of("ENTRY e { x = f32[1,256,256,32] parameter(0) w = f32[5,5,32,32] parameter(1)"
-                              " r = f32[1,252,252,32] convolution(x, w), window={size=5x5}, dim_labels=b01f_01io->b01f }");
+    tenon_plan plan =
+        plan_of("ENTRY e { x = f32[1,256,256,32] parameter(0) w = f32[5,5,32,32] parameter(1)"
+                " r = f32[1,252,252,32] convolution(x, w), window={size=5x5}, "
+                "dim_labels=b01f_01io->b01f }");
     cr_expect_eq(plan.temp_bytes, 0);
     cr_expect_lt(plan.scratch_bytes, 1 << 20);
 }
@@ -111,7 +123,10 @@ Test(passes, a_long_chain_does_not_exhaust_the_stack) {
     FILE *stream = open_memstream(&text, &size);
     fprintf(stream, "ENTRY e { v0 = s32[2] parameter(0)\n");
     for (int i = 1; i <= LENGTH; i++)
-        fprintf(stream, i % 2 ? "v%d = s32[2] add(v%d, v0)\n" : "v%d = s32[2] reverse(v%d), dimensions={0}\n", i, i - 1);
+        fprintf(stream,
+                i % 2 ? "v%d = s32[2] add(v%d, v0)\n"
+                      : "v%d = s32[2] reverse(v%d), dimensions={0}\n",
+                i, i - 1);
     fprintf(stream, "}");
     fclose(stream);
     cr_expect_str_eq(run_text(text, "{1, 0}", &cpu), "{7501, 7500}");

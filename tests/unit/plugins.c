@@ -37,7 +37,8 @@ static void expect_skipped(const char *manifest, const char *reason) {
     cr_expect_str_eq(tenon_device_name(device), "cpu:0");
 }
 
-#define MANIFEST_FOR(library) "name = mine\npriority = 99\nlibrary = " TEST_PLUGINS "/lib" library ".so\n"
+#define MANIFEST_FOR(library) \
+    "name = mine\npriority = 99\nlibrary = " TEST_PLUGINS "/lib" library ".so\n"
 
 Test(plugins, broken_libraries) {
     expect_skipped(MANIFEST_FOR("absent"), "libabsent.so: cannot open shared object file");
@@ -51,7 +52,8 @@ Test(plugins, broken_libraries) {
 Test(plugins, broken_manifests) {
     expect_skipped("", "its manifest has no 'name'");
     expect_skipped("name = mine", "its manifest has no 'library'");
-    expect_skipped("name = mine\n\nlibrary libmine.so", "line 3 of its manifest: expected 'key = value'");
+    expect_skipped("name = mine\n\nlibrary libmine.so",
+                   "line 3 of its manifest: expected 'key = value'");
     expect_skipped("priority = high", "line 1 of its manifest: expected a whole number");
     expect_skipped("name = a:b", "expected a name of letters");
     expect_skipped("format = 2", "it has format 2, and this Tenon reads format 1");
@@ -59,8 +61,9 @@ Test(plugins, broken_manifests) {
 }
 
 Test(plugins, a_manifest_as_people_save_it) {
-    const tenon_plugin_report *report = load_manifest("\xef\xbb\xbf# mine\r\n\r\n  Name\t=\tmine  # short\r\nlater_key = 1\r\n"
-                                                      "library = \"" TEST_PLUGINS "/libopaque.so\"");
+    const tenon_plugin_report *report =
+        load_manifest("\xef\xbb\xbf# mine\r\n\r\n  Name\t=\tmine  # short\r\nlater_key = 1\r\n"
+                      "library = \"" TEST_PLUGINS "/libopaque.so\"");
     cr_expect_null(report->problem, "found: %s", report->problem);
     cr_expect_str_eq(report->name, "mine");
     cr_expect_eq(report->device_count, 2);
@@ -70,7 +73,8 @@ Test(plugins, a_device_asked_for_by_name_never_becomes_another) {
     load_manifest(MANIFEST_FOR("no_driver"));
     tenon_device *device;
     cr_expect_eq(tenon_device_open(runtime, "mine", &device, &error), TENON_DEVICE_FAILED);
-    cr_expect_str_eq(error.message, "cannot open the device mine:0: libdriver.so.1 is not installed");
+    cr_expect_str_eq(error.message,
+                     "cannot open the device mine:0: libdriver.so.1 is not installed");
     cr_expect_eq(tenon_device_open(runtime, "tpu", &device, &error), TENON_NOT_FOUND);
     cr_expect_str_eq(error.message, "there is no device 'tpu'; the plugins are: mine, cpu, interp");
     cr_expect_eq(tenon_device_open(runtime, "cpu:1", &device, &error), TENON_NOT_FOUND);

@@ -11,7 +11,9 @@ static const int64_t two = 2;
 static const Shape pair = {TENON_S32, 1, &two};
 static tenon_error error;
 
-#define ADDER(header) "HloModule m" header "\nENTRY e { x = s32[2] parameter(0) y = s32[2] parameter(1) r = s32[2] add(x, y) }"
+#define ADDER(header)    \
+    "HloModule m" header \
+    "\nENTRY e { x = s32[2] parameter(0) y = s32[2] parameter(1) r = s32[2] add(x, y) }"
 #define MAY_ALIAS ADDER(", input_output_alias={ {}: (1, {}, may-alias) }")
 #define MUST_ALIAS ADDER(", input_output_alias={ {}: (1, {}, must-alias) }")
 
@@ -34,7 +36,8 @@ static void set_up(Fixture *fixture, const char *text, const Setting *setting) {
     *fixture = (Fixture){device_for(setting), compile_text(text, setting)};
     fixture->inputs[0] = new_pair(fixture->device, 1, 2);
     fixture->inputs[1] = new_pair(fixture->device, 10, 20);
-    fixture->call = (tenon_call){sizeof(tenon_call), 2, fixture->inputs, 1, &fixture->result, fixture->donate};
+    fixture->call =
+        (tenon_call){sizeof(tenon_call), 2, fixture->inputs, 1, &fixture->result, fixture->donate};
 }
 
 static void tear_down(Fixture *fixture) {
@@ -63,7 +66,9 @@ Test(runtime, wrong_inputs_are_named) {
     expect_refusal(&f, "the program has 2 parameters, but was given 1 inputs");
     f.call.input_count = 2;
     tenon_buffer_release(f.inputs[1]);
-    must(tenon_buffer_create(f.device, (Shape){TENON_F32, 2, (int64_t[]){2, 1}}, NULL, &f.inputs[1], &error), &error);
+    must(tenon_buffer_create(f.device, (Shape){TENON_F32, 2, (int64_t[]){2, 1}}, NULL, &f.inputs[1],
+                             &error),
+         &error);
     expect_refusal(&f, "parameter 1 (y) is s32[2], but was given f32[2,1]");
     tenon_buffer_release(f.inputs[1]);
     f.inputs[1] = new_pair(device_for(&opaque), 0, 0);
@@ -106,7 +111,8 @@ Test(runtime, a_buffer_that_is_written_may_be_given_only_once) {
     expect_refusal(&f, "the buffer of y is overwritten, but is also given for parameter 0 (x)");
     f.call.inputs = f.inputs;
     f.call.results = &f.inputs[0];
-    expect_refusal(&f, "the buffer of result is overwritten, but is also given for parameter 0 (x)");
+    expect_refusal(&f,
+                   "the buffer of result is overwritten, but is also given for parameter 0 (x)");
     cr_expect(holds(f.inputs[0], 1, 2) && holds(f.inputs[1], 10, 20));
     tear_down(&f);
 }
@@ -122,15 +128,25 @@ Test(runtime, an_arena_that_is_too_small_is_refused) {
 
 Test(runtime, sizes_beyond_memory_are_refused_and_nothing_is_donated) {
     Fixture f;
-    set_up(&f, "HloModule m, input_output_alias={ {}: (1, {}) } ENTRY e { x = s32[2] parameter(0) y = s32[2] parameter(1)"
-               " big = s32[2,99999999] iota(), iota_dimension=0 few = s32[2,1] slice(big), slice={[0:2], [0:1]} r = s32[2] reshape(few) }", &opaque);
+    set_up(&f,
+           "HloModule m, input_output_alias={ {}: (1, {}) } ENTRY e { x = s32[2] parameter(0) y = "
+           "s32[2] parameter(1)"
+           " big = s32[2,99999999] iota(), iota_dimension=0 few = s32[2,1] slice(big), "
+           "slice={[0:2], [0:1]} r = s32[2] reshape(few) }",
+           &opaque);
     f.donate[1] = true;
     cr_expect_eq(tenon_run(f.executable, &f.call, &error), TENON_OUT_OF_MEMORY);
     cr_expect(strstr(error.message, "but opaque:0 has only 67108864"), "found: %s", error.message);
     cr_expect(holds(f.inputs[1], 10, 20));
     tenon_buffer *buffer;
-    cr_expect_eq(tenon_buffer_create(device_for(&cpu), (Shape){TENON_U8, 1, &(int64_t){INT64_C(1) << 45}}, NULL, &buffer, NULL), TENON_OUT_OF_MEMORY);
-    cr_expect_eq(tenon_buffer_create(device_for(&cpu), (Shape){TENON_F64, 2, (int64_t[]){INT64_MAX, 2}}, NULL, &buffer, NULL), TENON_INVALID);
+    cr_expect_eq(tenon_buffer_create(device_for(&cpu),
+                                     (Shape){TENON_U8, 1, &(int64_t){INT64_C(1) << 45}}, NULL,
+                                     &buffer, NULL),
+                 TENON_OUT_OF_MEMORY);
+    cr_expect_eq(tenon_buffer_create(device_for(&cpu),
+                                     (Shape){TENON_F64, 2, (int64_t[]){INT64_MAX, 2}}, NULL,
+                                     &buffer, NULL),
+                 TENON_INVALID);
     tear_down(&f);
 }
 
@@ -170,18 +186,24 @@ Test(runtime, inputs_and_executables_may_be_released_while_a_run_is_under_way) {
 }
 
 Test(runtime, fallback_is_reported_and_can_be_forbidden) {
-    const char *text = "ENTRY e { a = f32[2] parameter(0)\n r = f32[] dot(a, a), lhs_contracting_dims={0}, rhs_contracting_dims={0} }";
+    const char *text = "ENTRY e { a = f32[2] parameter(0)\n r = f32[] dot(a, a), "
+                       "lhs_contracting_dims={0}, rhs_contracting_dims={0} }";
     tenon_executable *executable = compile_text(text, &opaque);
     cr_assert_eq(tenon_executable_plan(executable)->fallback_count, 1);
-    cr_expect_str_eq(tenon_executable_plan(executable)->fallbacks[0]->cause, "opaque:0 declines this dot, so it runs on cpu:0");
+    cr_expect_str_eq(tenon_executable_plan(executable)->fallbacks[0]->cause,
+                     "opaque:0 declines this dot, so it runs on cpu:0");
     tenon_executable_release(executable);
 
     tenon_options options = options_for(&opaque);
     options.no_fallback = true;
     tenon_program *program = read_text(text);
-    cr_expect_eq(tenon_compile(device_for(&opaque), program, &options, &executable, &error), TENON_UNSUPPORTED);
-    cr_expect_str_eq(error.message, "test: opaque:0 cannot run 'r' (dot, line 2): it declines, and fallback is forbidden");
-    must(tenon_compile(device_for(&(Setting){"opaque:1"}), program, &options, &executable, &error), &error);
+    cr_expect_eq(tenon_compile(device_for(&opaque), program, &options, &executable, &error),
+                 TENON_UNSUPPORTED);
+    cr_expect_str_eq(
+        error.message,
+        "test: opaque:0 cannot run 'r' (dot, line 2): it declines, and fallback is forbidden");
+    must(tenon_compile(device_for(&(Setting){"opaque:1"}), program, &options, &executable, &error),
+         &error);
     cr_expect_eq(tenon_executable_plan(executable)->kernel_count, 1);
     tenon_executable_release(executable);
     tenon_program_release(program);
@@ -192,7 +214,8 @@ Test(runtime, variables_give_the_default_options) {
     setenv("TENON_THREADS", "3", true);
     setenv("TENON_NO_FALLBACK", "1", true);
     must(tenon_options_initialize(&options, sizeof options, &error), &error);
-    cr_expect(options.threads == 3 && options.no_fallback && !options.exact && options.autotune_level == -1);
+    cr_expect(options.threads == 3 && options.no_fallback && !options.exact &&
+              options.autotune_level == -1);
     setenv("TENON_EXACT", "maybe", true);
     cr_expect_eq(tenon_options_initialize(&options, sizeof options, &error), TENON_INVALID);
     cr_expect_str_eq(error.message, "expected TENON_EXACT to be 0 or 1, found 'maybe'");
@@ -220,7 +243,9 @@ static void *call_repeatedly(void *state) {
     for (int i = 0; i < COUNT_OF(caller->sums); i++) {
         tenon_buffer *result = NULL;
         tenon_error own;
-        must(tenon_run(caller->executable, &(tenon_call){sizeof(tenon_call), 0, NULL, 1, &result}, &own), &own);
+        must(tenon_run(caller->executable, &(tenon_call){sizeof(tenon_call), 0, NULL, 1, &result},
+                       &own),
+             &own);
         must(tenon_buffer_read(result, &caller->sums[i], sizeof(float), &own), &own);
         tenon_buffer_release(result);
     }
@@ -228,9 +253,12 @@ static void *call_repeatedly(void *state) {
 }
 
 Test(runtime, many_threads_get_the_same_bits_from_one_executable) {
-    tenon_executable *executable = compile_text(
-        "add { a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b) } ENTRY e { i = f32[300000] iota(), iota_dimension=0"
-        " s = f32[300000] sqrt(i) z = f32[] constant(0) r = f32[] reduce(s, z), dimensions={0}, to_apply=add }", &cpu);
+    tenon_executable *executable =
+        compile_text("add { a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b) } "
+                     "ENTRY e { i = f32[300000] iota(), iota_dimension=0"
+                     " s = f32[300000] sqrt(i) z = f32[] constant(0) r = f32[] reduce(s, z), "
+                     "dimensions={0}, to_apply=add }",
+                     &cpu);
     Caller callers[4];
     pthread_t threads[COUNT_OF(callers)];
     for (int i = 0; i < COUNT_OF(callers); i++) {

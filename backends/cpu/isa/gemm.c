@@ -14,10 +14,10 @@ enum { VECTORS = 2 };
 #define EACH_WIDTH(X, T, rows) X(T, rows, 1) X(T, rows, 2)
 #endif
 
-#define EACH_SHAPE(X, T)                                                            \
-    EACH_WIDTH(X, T, 1)                                                             \
-    EACH_WIDTH(X, T, 2) EACH_WIDTH(X, T, 3) EACH_WIDTH(X, T, 4) EACH_WIDTH(X, T, 5) \
-        EACH_WIDTH(X, T, 6)
+#define EACH_SHAPE(X, T) \
+    EACH_WIDTH(X, T, 1)  \
+    EACH_WIDTH(X, T, 2)  \
+    EACH_WIDTH(X, T, 3) EACH_WIDTH(X, T, 4) EACH_WIDTH(X, T, 5) EACH_WIDTH(X, T, 6)
 
 // sum += a * b. Left to itself, GCC moves the sums from register to register, and then spills them.
 #if (defined(__AVX512F__) && VECTOR_BYTES == 64) || (defined(__FMA__) && VECTOR_BYTES == 32)
@@ -27,34 +27,36 @@ enum { VECTORS = 2 };
 #define ADD_PRODUCT(suffix, sum, a, b) ((sum) += (a) * (b))
 #endif
 
-#define DEFINE_MULTIPLY(T, suffix) \
-    INLINE void multiply_##T(const GemmTile *tile, int rows, int vectors) { \
-        typedef T Register __attribute__((vector_size(VECTOR_BYTES))); \
-        Register sums[GEMM_ROWS][VECTORS]; \
-        const char *a[GEMM_ROWS]; \
-        UNROLL for (int y = 0; y < rows; y++) { \
-            a[y] = tile->a[y]; \
-            UNROLL for (int x = 0; x < vectors; x++) { \
-                sums[y][x] = (Register){0}; \
-                __builtin_prefetch((Vector##T *)tile->c[y] + x, 1); \
-            } \
-        } \
-        const char *b = tile->b; \
-        const int64_t *step = tile->a_offsets; \
-        const int64_t *end = step + tile->depth; \
-        do { \
-            Register row[VECTORS]; \
-            UNROLL for (int x = 0; x < vectors; x++) row[x] = ((const Vector##T *)b)[x]; \
-            UNROLL for (int y = 0; y < rows; y++) { \
-                Register element = *(const T *)(a[y] + *step) - (Register){0}; \
-                UNROLL for (int x = 0; x < vectors; x++) ADD_PRODUCT(suffix, sums[y][x], element, row[x]); \
-            } \
-            b += tile->b_step; \
-        } while (++step < end); \
-        if (tile->accumulates) UNROLL for (int y = 0; y < rows; y++) \
-            UNROLL for (int x = 0; x < vectors; x++) sums[y][x] += ((Vector##T *)tile->c[y])[x]; \
-        UNROLL for (int y = 0; y < rows; y++) \
-            UNROLL for (int x = 0; x < vectors; x++) ((Vector##T *)tile->c[y])[x] = sums[y][x]; \
+#define DEFINE_MULTIPLY(T, suffix)                                                             \
+    INLINE void multiply_##T(const GemmTile *tile, int rows, int vectors) {                    \
+        typedef T Register __attribute__((vector_size(VECTOR_BYTES)));                         \
+        Register sums[GEMM_ROWS][VECTORS];                                                     \
+        const char *a[GEMM_ROWS];                                                              \
+        UNROLL for (int y = 0; y < rows; y++) {                                                \
+            a[y] = tile->a[y];                                                                 \
+            UNROLL for (int x = 0; x < vectors; x++) {                                         \
+                sums[y][x] = (Register){0};                                                    \
+                __builtin_prefetch((Vector##T *)tile->c[y] + x, 1);                            \
+            }                                                                                  \
+        }                                                                                      \
+        const char *b = tile->b;                                                               \
+        const int64_t *step = tile->a_offsets;                                                 \
+        const int64_t *end = step + tile->depth;                                               \
+        do {                                                                                   \
+            Register row[VECTORS];                                                             \
+            UNROLL for (int x = 0; x < vectors; x++) row[x] = ((const Vector##T *)b)[x];       \
+            UNROLL for (int y = 0; y < rows; y++) {                                            \
+                Register element = *(const T *)(a[y] + *step) - (Register){0};                 \
+                UNROLL for (int x = 0; x < vectors; x++)                                       \
+                    ADD_PRODUCT(suffix, sums[y][x], element, row[x]);                          \
+            }                                                                                  \
+            b += tile->b_step;                                                                 \
+        } while (++step < end);                                                                \
+        if (tile->accumulates)                                                                 \
+            UNROLL for (int y = 0; y < rows; y++) UNROLL for (int x = 0; x < vectors; x++)     \
+                sums[y][x] += ((Vector##T *)tile->c[y])[x];                                    \
+        UNROLL for (int y = 0; y < rows; y++)                                                  \
+            UNROLL for (int x = 0; x < vectors; x++)((Vector##T *)tile->c[y])[x] = sums[y][x]; \
     }
 
 DEFINE_MULTIPLY(F32, "ps")

@@ -197,9 +197,10 @@ static void share_work(const Compiler *compiler, VectorStage *stage) {
     const tenon_loop *loop = nest->loop;
     double work =
         (double)nest_points(nest, 0, nest->rank) * (loop->body->node_count + nest->access_count);
-    int64_t wanted = compiler->workers == 1 ? 1
-                                            : (int64_t)MIN(2 * work / (double)compiler->min_shared_work,
-                                                           compiler->workers * TASKS_PER_WORKER);
+    int64_t wanted = compiler->workers == 1
+                         ? 1
+                         : (int64_t)MIN(2 * work / (double)compiler->min_shared_work,
+                                        compiler->workers * TASKS_PER_WORKER);
     if (wanted > compiler->workers)
         wanted -= wanted % compiler->workers;
     stage->stage.task_count = MAX(MIN(wanted, stage->outer_boxes), 1);

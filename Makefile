@@ -1,0 +1,52 @@
+# A thin front to CMake. `build`, `demo`, `test` and `lint` first install what they lack.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+PYTHON_TOOLS := $(BUILD)/venv/bin
+C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]')
+
+MAKEFLAGS += --no-print-directory
+.PHONY: build demo test lint format clean
+
+build:
+	@scripts/install-packages build
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS)
+
+demo: build
+	$(BUILD)/bin/tenon devices
+	$(BUILD)/bin/tenon bench examples/spirals.hlo --random 1 --runs 1
+	$(BUILD)/bin/embed examples/spirals.hlo
+
+test: $(BUILD)/venv/installed
+	@scripts/install-packages test
+	@$(MAKE) build CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON"
+	@$(MAKE) build BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON \
+	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DTENON_SANITIZE=address,undefined"
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+	ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
+	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py
+	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
+
+lint: $(BUILD)/venv/installed
+	@scripts/install-packages lint
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON
+	@scripts/check-includes
+	@$(PYTHON_TOOLS)/clang-format --dry-run -Werror $(C_FILES)
+	scripts/run-clang-tidy $(BUILD) $(JOBS)
+	$(PYTHON_TOOLS)/ruff check
+	$(PYTHON_TOOLS)/ruff format --check
+	$(PYTHON_TOOLS)/mypy
+
+format: $(BUILD)/venv/installed
+	@$(PYTHON_TOOLS)/clang-format -i $(C_FILES)
+	$(PYTHON_TOOLS)/ruff format
+
+$(BUILD)/venv/installed: requirements.txt
+	@scripts/install-packages build test
+	scripts/make-venv $(BUILD)/venv
+	touch $@
+
+clean:
+	rm -rf $(BUILD)
