@@ -96,11 +96,17 @@ static void share_work(const Compiler *compiler, GemmStage *stage) {
         for (int64_t across = 1;
              down * across <= tasks && across <= divide_up(spans[N].size, stage->width); across++) {
             int64_t deep =
-                may_split_depth ? MAX(MIN(tasks / (down * across), spans[K].size / DEPTH), 1) : 1;
+                may_split_depth
+                    ? MAX(MIN(tasks / (down * across), spans[K].size / UNPACKED_DEPTH), 1)
+                    : 1;
             double cost = estimate(stage, divide_up(spans[M].size, down),
                                    round_up(divide_up(spans[N].size, across), stage->width),
                                    divide_up(spans[K].size, deep));
-            cost += (double)((deep - 1) * spans[M].size * spans[N].size) * 2;
+            cost += (double)((deep - 1) * spans[M].size * spans[N].size) *
+                    (is_dense_along(stage, C, N) ? 0.7 : 3);
+            // Read where it lies, a part of each row of B would fill only some of the cache's sets.
+            if (across > 1 && spans[M].size <= MAX_UNPACKED_ROWS)
+                cost *= 1.3;
             if (cost < best) {
                 best = cost;
                 spans[M].parts = down;
@@ -141,6 +147,7 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
         even_block(columns, MIN(MAX(room / spans[K].block, stage->width), 4096), stage->width);
     spans[M].block = MIN(rows, ROW_BLOCK);
     spans[BATCH].block = 1;
+    stage->fetch_depth = round_up(divide_up(spans[K].block, spans[N].block / stage->width), 16);
 }
 
 static void reserve_scratch(GemmStage *stage) {

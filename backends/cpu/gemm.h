@@ -37,6 +37,7 @@ typedef struct GemmStage {
     int bytes, lanes; // of an element, and in a vector
     int width;        // of a panel of B
     bool packs_a, packs_b;
+    int64_t fetch_depth; // of the next rows of A, asked for with each tile
 
     // In scratch.
     size_t offsets[ROLE_COUNT][MATRIX_COUNT];
@@ -44,7 +45,7 @@ typedef struct GemmStage {
     size_t packed[2], staging, spill;
 } GemmStage;
 
-void run_gemm(const Stage *stage, const Work *work, int64_t task);
-void finish_gemm(const Stage *stage, const Work *work);
+void run_gemm(const Stage *base, const Work *work, int64_t task);
+void finish_gemm(const Stage *base, const Work *work);
 
 #endif

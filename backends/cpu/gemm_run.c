@@ -2,6 +2,8 @@
 
 #include "cpu/gemm.h"
 
+enum { CACHE_LINE = 64 };
+
 typedef struct Range {
     int64_t first, end;
 } Range;
@@ -13,7 +15,8 @@ typedef struct Product {
     Range block[ROLE_COUNT];                          // at hand
     char *origins[MATRIX_COUNT], *data[MATRIX_COUNT]; // of the first batch, and of the one at hand
     bool is_partial;                                  // C is a dense array in shared memory
-    bool has_dense_columns;                           // in C, throughout the block
+
+    bool has_dense_columns; // in C, throughout the block
 } Product;
 
 static int64_t length_of(Range range) {
@@ -88,7 +91,8 @@ static void pack(const Product *product, Matrix matrix, Role role, int width) {
     Lanes raw = {packing.panels, BLOCK};
     if (converts)
         stage->isa->conversions[access->type][stage->type].vector(
-            packed, &raw, &raw, &raw, round_up(packing.count, width) * packing.depth);
+            &(Lanes){packed, BLOCK}, &raw, &raw, &raw, 1,
+            round_up(packing.count, width) * packing.depth);
 }
 
 // ---- Tiles -------------------------------------------------------------------------------------
@@ -125,14 +129,28 @@ static void multiply_aside(const Product *product, GemmFunction *multiply, GemmT
                         tile.c[y] + x * stage->bytes, accumulates);
 }
 
+// The rows of A that come next are far from these, so the processor would not guess them.
+static void prefetch_a(const Product *product, int64_t next_row, Range steps) {
+    const int64_t *rows = offsets_of(product, M, A);
+    const int64_t *along = offsets_of(product, K, A);
+    int64_t end = MIN(next_row + GEMM_ROWS, length_of(product->block[M]));
+    for (int64_t k = steps.first; k < steps.end; k += CACHE_LINE / product->stage->bytes)
+        for (int64_t y = next_row; y < end; y++)
+            __builtin_prefetch(product->data[A] + rows[y] + along[k], 0, 2);
+}
+
 // Multiplies a few rows of A, which the tile has, across the block of B.
-static void multiply_across(const Product *product, GemmTile *tile, int rows,
-                            const int64_t *row_offsets) {
+static void multiply_across(const Product *product, GemmTile *tile, int64_t first, int rows) {
     const GemmStage *stage = product->stage;
+    const int64_t *row_offsets = offsets_of(product, M, C) + first;
     const int64_t *column_offsets = offsets_of(product, N, C);
     GemmFunction *const *multiplies = stage->isa->gemm[stage->bytes == 8][rows - 1];
     int64_t total = length_of(product->block[N]);
+    int64_t fetched = stage->packs_a || !stage->packs_b ? tile->depth : 0;
     for (int64_t x = 0; x < total; x += stage->width) {
+        Range steps = {fetched, MIN(fetched + stage->fetch_depth, tile->depth)};
+        prefetch_a(product, first + rows, steps);
+        fetched = steps.end;
         int columns = (int)MIN(stage->width, total - x);
         int vectors = columns == stage->width ? stage->isa->gemm_vectors
                                               : (int)divide_up(columns, stage->lanes);
@@ -174,7 +192,7 @@ static void multiply_block(const Product *product) {
             tile.a[y] = stage->packs_a
                             ? scratch + stage->packed[A] + (first * tile.depth + y) * stage->bytes
                             : product->data[A] + offsets_of(product, M, A)[first + y];
-        multiply_across(product, &tile, rows, offsets_of(product, M, C) + first);
+        multiply_across(product, &tile, first, rows);
         first += rows;
     }
 }
@@ -253,11 +271,15 @@ void run_gemm(const Stage *base, const Work *work, int64_t task) {
 static void add_partial_block(const Product *product, const char *partial) {
     const GemmStage *stage = product->stage;
     const Range *block = product->block;
+    bool is_dense_in_c = is_dense(offsets_of(product, N, C), length_of(block[N]), stage->bytes);
     for (int64_t y = 0; y < length_of(block[M]); y++) {
         int64_t row = block[BATCH].first * stage->spans[M].size + block[M].first + y;
         const char *from = partial + (row * stage->spans[N].size + block[N].first) * stage->bytes;
         char *to = product->data[C] + offsets_of(product, M, C)[y];
-        for (int64_t x = 0; x < length_of(block[N]); x++)
+        if (is_dense_in_c)
+            stage->isa->folds[TENON_OP_ADD][stage->type].columns(to + offsets_of(product, N, C)[0],
+                                                                 from, 1, length_of(block[N]));
+        for (int64_t x = 0; !is_dense_in_c && x < length_of(block[N]); x++)
             put_element(stage, to + offsets_of(product, N, C)[x], from + x * stage->bytes, true);
     }
 }

@@ -72,9 +72,9 @@ static void release(tenon_backend *backend, uint64_t memory) {
 
 static bool knows_types(const tenon_graph *graph) {
     for (int i = 0; i < graph->parameter_count; i++)
-        if (size_of(graph->parameters[i]->shape.type) == 0)
+        if (!is_known(graph->parameters[i]->shape.type))
             return false;
-    return size_of(graph->results[0]->shape.type) > 0;
+    return is_known(graph->results[0]->shape.type);
 }
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {

@@ -175,8 +175,8 @@ static int compute(Program *program, const tenon_node *node, tenon_type own, con
         if (own == TENON_PRED && node->op == TENON_OP_NOT)
             return program_emit(program, TENON_OP_XOR, type, in[0], program_constant(program, 1, 1),
                                 -1);
-        return program_emit(program, own == TENON_PRED ? predicate_op(node->op) : node->op, type,
-                            in[0], in[1], in[2]);
+        tenon_op op = own == TENON_PRED ? predicate_op(node->op) : node->op;
+        return program_emit(program, op, type, in[0], in[1], in[2]);
     }
 }
 

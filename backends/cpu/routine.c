@@ -114,13 +114,17 @@ Lanes *routine_begin(const Routine *routine, char *scratch) {
     return lanes;
 }
 
-void routine_run(const Routine *routine, const Lanes *lanes, int64_t count) {
-    for (int i = 0; i < routine->program->instruction_count; i++) {
-        const Instruction *instruction = &routine->program->instructions[i];
-        const int *in = instruction->in;
-        Lanes out = lanes[instruction->out];
-        instruction->primitive->vector(out.data, &lanes[in[0]], &lanes[in[1]], &lanes[in[2]],
-                                       out.step ? count : BLOCK);
+void routine_run(const Routine *routine, const Lanes *lanes, int64_t rows, int64_t columns) {
+    const Instruction *instruction = routine->program->instructions;
+    for (int left = routine->program->instruction_count; left > 0; left--, instruction++) {
+        const Lanes *out = &lanes[instruction->out];
+        const Lanes *a = &lanes[instruction->in[0]];
+        const Lanes *b = &lanes[instruction->in[1]];
+        const Lanes *c = &lanes[instruction->in[2]];
+        if (rows > 1 && (out->skip | a->skip | b->skip | c->skip))
+            instruction->primitive->vector(out, a, b, c, rows, columns);
+        else
+            instruction->primitive->vector(out, a, b, c, 1, out->step ? rows * columns : BLOCK);
     }
 }
 

@@ -22,7 +22,8 @@ const Routine *routine_create(Program *program, int input_count, const int *outp
 
 // Points every variable's lanes at its register.
 Lanes *routine_begin(const Routine *routine, char *scratch);
-void routine_run(const Routine *routine, const Lanes *lanes, int64_t count);
+// As a VectorFunction does, on rows of points.
+void routine_run(const Routine *routine, const Lanes *lanes, int64_t rows, int64_t columns);
 
 // Runs it on one point, with each variable in the first element of its lanes.
 void routine_run_once(const Routine *routine, const Lanes *lanes);

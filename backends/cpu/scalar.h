@@ -43,6 +43,6 @@ typedef struct ScalarStage {
     int constant_count;
 } ScalarStage;
 
-void run_scalar_stage(const Stage *stage, const Work *work, int64_t task);
+void run_scalar_stage(const Stage *base, const Work *work, int64_t task);
 
 #endif

@@ -21,7 +21,7 @@ const void *make_keys(const KeyMaker *maker, char *scratch, const char *elements
     routine->program->isa->copy_plane((Plane){lanes[0].data, 0, 1},
                                       (Plane){(char *)elements, 0, stride}, 1, count,
                                       maker->element_bytes);
-    routine_run(routine, lanes, count);
+    routine_run(routine, lanes, 1, count);
     return lanes[routine->outputs[0]].data;
 }
 

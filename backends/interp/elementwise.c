@@ -21,7 +21,7 @@ static double reduce_precision(double x, const tenon_precision *precision, tenon
     if (!isfinite(x) || x == 0)
         return x;
     // The type's own subnormals are rounded at the place of its smallest normal number.
-    int exponent = MAX(ilogb(x), 2 - (1 << (own_exponent_bits - 1)));
+    int exponent = MAX(ilogb(x), 2 - (1 << own_exponent_bits) / 2);
     int shift = (int)MIN(precision->mantissa_bits, 60) - exponent;
     double scaled = ldexp(x, shift);
     // With no mantissa to be even, a tie goes to the even exponent field, which is biased by an odd

@@ -87,10 +87,10 @@ static Kernel *kernel_for(tenon_op op) {
 bool interpreter_knows(const tenon_graph *graph) {
     bool knows = true;
     for (int i = 0; i < graph->parameter_count; i++)
-        knows = knows && size_of(graph->parameters[i]->shape.type) > 0;
+        knows = knows && is_known(graph->parameters[i]->shape.type);
     for (int i = 0; i < graph->node_count; i++) {
         const tenon_node *node = graph->nodes[i];
-        knows = knows && kernel_for(node->op) && size_of(node->results[0]->shape.type) > 0;
+        knows = knows && kernel_for(node->op) && is_known(node->results[0]->shape.type);
         for (int k = 0; k < node->body_count; k++)
             knows = knows && interpreter_knows(node->bodies[k]);
     }

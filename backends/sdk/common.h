@@ -20,6 +20,10 @@ static inline int64_t round_up(int64_t total, int64_t part) {
     return divide_up(total, part) * part;
 }
 
+static inline bool is_known(tenon_type type) {
+    return tenon_type_describe(type)->name;
+}
+
 static inline int size_of(tenon_type type) {
     return tenon_type_describe(type)->bytes;
 }

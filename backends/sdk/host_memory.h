@@ -6,8 +6,8 @@
 #include "sdk/common.h"
 
 static inline char *host_pointer(tenon_address address) {
-    return (char *)(uintptr_t)(address.memory +
-                               address.offset); // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return (char *)(uintptr_t)(address.memory + address.offset);
 }
 
 // Physical memory and swap together.

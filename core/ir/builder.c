@@ -109,6 +109,10 @@ Value *build_splat(Builder *builder, Value *scalar, Ints dims) {
     return build_broadcast(builder, scalar, dims, (Ints){0});
 }
 
+Value *build_zeros(Builder *builder, Shape shape) {
+    return build_splat(builder, build_scalar(builder, shape.type, 0), shape_dims(shape));
+}
+
 Value *build_reshape(Builder *builder, Value *operand, Ints dims) {
     if (ints_equal(dims, shape_dims(operand->shape)))
         return operand;

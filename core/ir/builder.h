@@ -34,6 +34,7 @@ Value *build_scalar(Builder *builder, tenon_type type, double value);
 Value *build_iota(Builder *builder, Shape shape, int dim);
 Value *build_broadcast(Builder *builder, Value *operand, Ints dims, Ints mapping);
 Value *build_splat(Builder *builder, Value *scalar, Ints dims);
+Value *build_zeros(Builder *builder, Shape shape);
 Value *build_reshape(Builder *builder, Value *operand, Ints dims);
 Value *build_transpose(Builder *builder, Value *operand, Ints order);
 Value *build_convert(Builder *builder, Value *operand, tenon_type type);

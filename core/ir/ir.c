@@ -48,6 +48,16 @@ const void *splat_element(Value *value) {
                                                                          : NULL;
 }
 
+bool *find_used_values(Arena *arena, Graph *graph) {
+    bool *used = NEW_ARRAY(arena, bool, graph->value_count);
+    for (int i = 0; i < graph->node_count; i++)
+        for (int k = 0; k < graph->nodes[i]->operand_count; k++)
+            used[graph->nodes[i]->operands[k]->id] = true;
+    for (int i = 0; i < graph->result_count; i++)
+        used[graph->results[i]->id] = true;
+    return used;
+}
+
 bool is_scalar_graph(Graph *graph) {
     for (int i = 0; i < graph->node_count; i++) {
         Node *node = graph->nodes[i];

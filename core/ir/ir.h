@@ -61,6 +61,9 @@ Value *splat_source(Value *value);
 // The one element of a constant scalar, or of a broadcast of one. Otherwise NULL.
 const void *splat_element(Value *value);
 
+// By id: whether a value is an operand or a result.
+bool *find_used_values(Arena *arena, Graph *graph);
+
 // Whether a body holds nothing but elementwise operations and constants, all scalars.
 bool is_scalar_graph(Graph *graph);
 

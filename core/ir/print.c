@@ -98,7 +98,7 @@ static void print_bodies(Printer *printer, Node *node) {
             text_add(&printer->text, ", %s%s%s", i ? "" : "branch_computations={", name,
                      i + 1 == node->body_count ? "}" : "");
         else
-            text_add(&printer->text, ", %s=%s", pairs[pair][i], name);
+            text_add(&printer->text, ", %s=%s", pairs[pair][i > 0], name);
     }
 }
 

@@ -42,7 +42,8 @@ Ordered order_graph(Planner *planner, Graph *graph, const Boundary *boundary);
 static inline int tie_of(Planner *planner, const Ordered *ordered, Node *node, int result) {
     if (node->op == TENON_OP_CONDITIONAL && !planner->shares)
         return -1;
-    return tied_operand(&planner->aliases, node, result, ordered->used[node->results[result]->id]);
+    bool is_used = node->op == TENON_OP_WHILE && ordered->used[node->results[result]->id];
+    return tied_operand(&planner->aliases, node, result, is_used);
 }
 
 // bufferize.c

@@ -199,21 +199,16 @@ Ordered order_graph(Planner *planner, Graph *graph, const Boundary *boundary) {
         .ordered = {.results = COPY_ARRAY(arena, Value *, graph->results, graph->result_count),
                     .value_count = value_count,
                     .writable = NEW_ARRAY(arena, bool, graph->parameter_count),
-                    .used = NEW_ARRAY(arena, bool, value_count),
+                    .used = find_used_values(arena, graph),
                     .heirs = NEW_ARRAY(arena, Value *, value_count),
                     .causes = NEW_ARRAY(arena, const char *, value_count)},
         .heads = NEW_ARRAY(arena, Value *, value_count)};
     Ordered *ordered = &orderer.ordered;
-    for (int i = 0; i < graph->node_count; i++) {
+    for (int i = 0; i < graph->node_count; i++)
         PUSH(arena, ordered->nodes, graph->nodes[i]);
-        for (int k = 0; k < graph->nodes[i]->operand_count; k++)
-            ordered->used[graph->nodes[i]->operands[k]->id] = true;
-    }
-    for (int i = 0; i < graph->result_count; i++) {
-        ordered->used[graph->results[i]->id] = true;
-        if (boundary->results && boundary->homes[i] >= 0)
+    for (int i = 0; boundary->results && i < graph->result_count; i++)
+        if (boundary->homes[i] >= 0)
             ordered->writable[boundary->homes[i]] = true;
-    }
     choose_heirs(&orderer);
     find_heads(&orderer);
     if (boundary->results)

@@ -47,7 +47,7 @@ static void print_block(Text *text, const Block *block, int indent) {
                      step->tasks[k]->node ? step->tasks[k]->node->origin->name : "(copy)");
         print_region(text, step, indent + 2);
         const Task *task = step->tasks[0];
-        for (int k = 0; task->bodies && k < task->node->body_count; k++) {
+        for (int k = 0; task->node && task->bodies && k < task->node->body_count; k++) {
             if (!task->bodies[k])
                 continue;
             text_add(text, "%*s%s\n", indent + 2, "", task->node->bodies[k]->name);

@@ -94,8 +94,7 @@ bool map_compose(Arena *arena, Ints extents, Map outer, Shape middle, Map inner,
     Runs runs = find_runs(inner, middle);
     if (!fits_runs(&runs, extents, outer))
         return false;
-    int total = outer.lookup_count + inner.lookup_count;
-    Lookup *lookups = total ? NEW_ARRAY(arena, Lookup, total) : NULL;
+    Lookup *lookups = NEW_ARRAY(arena, Lookup, outer.lookup_count + inner.lookup_count);
     int count = 0;
     for (int i = 0; i < outer.lookup_count; i++) {
         for (int k = 0; k < inner.lookup_count; k++)

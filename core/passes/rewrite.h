@@ -23,7 +23,8 @@ typedef struct Pass {
 struct Rewriter {
     Builder builder; // first, so that its intercept can find the rest
     Pass *pass;
-    Table known; // for the rule's own use
+    const bool *used; // by id, for the old graph that the rule's draft is from
+    Table known;      // for the rule's own use
 };
 
 // The nodes that a rule builds with build_op and its kin go through the rule again.

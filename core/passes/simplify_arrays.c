@@ -131,10 +131,6 @@ static bool only_picks_elements(tenon_op op) {
            op == TENON_OP_SLICE || op == TENON_OP_DYNAMIC_SLICE || op == TENON_OP_GATHER;
 }
 
-static Value *zeros(Builder *builder, Shape shape) {
-    return build_splat(builder, build_scalar(builder, shape.type, 0), shape_dims(shape));
-}
-
 Value *simplify_array_op(Builder *builder, Node *node) {
     Shape shape = node->results[0]->shape;
     if (node->operand_count == 0)
@@ -162,11 +158,12 @@ Value *simplify_array_op(Builder *builder, Node *node) {
         return value_elements(operand) ? NULL
                                        : build_splat(builder, node->operands[1], shape_dims(shape));
     case TENON_OP_GATHER:
-        return value_elements(operand) ? NULL : zeros(builder, shape);
+        return value_elements(operand) ? NULL : build_zeros(builder, shape);
     case TENON_OP_DOT:
     case TENON_OP_CONVOLUTION:
-        return value_elements(operand) && value_elements(node->operands[1]) ? NULL
-                                                                            : zeros(builder, shape);
+        return value_elements(operand) && value_elements(node->operands[1])
+                   ? NULL
+                   : build_zeros(builder, shape);
     default:
         return NULL;
     }

@@ -102,21 +102,50 @@ static void build_loop(Rewriter *rewriter, tenon_node loop, Value **results) {
             results[i] = loop.operands[i];
 }
 
+// By id in the body: what the condition, or whatever uses the loop's results, comes to depend on.
+static const bool *find_needed_state(const Rewriter *rewriter, Node *loop) {
+    Arena *arena = rewriter->builder.arena;
+    Graph *body = loop->bodies[1];
+    const bool *tested = find_used_values(arena, loop->bodies[0]);
+    ValueVector pending = {0};
+    for (int i = 0; i < loop->result_count; i++)
+        if (rewriter->used[loop->results[i]->id] || tested[loop->bodies[0]->parameters[i]->id])
+            PUSH(arena, pending, body->parameters[i]);
+    bool *needed = NEW_ARRAY(arena, bool, body->value_count);
+    while (pending.count > 0) {
+        Value *value = pending.at[--pending.count];
+        Value *marked = value->node ? value->node->results[0] : value; // one stands for its node
+        if (needed[marked->id])
+            continue;
+        needed[marked->id] = true;
+        if (!value->node)
+            PUSH(arena, pending, body->results[value->position]);
+        for (int k = 0; value->node && k < value->node->operand_count; k++)
+            PUSH(arena, pending, value->node->operands[k]);
+    }
+    return needed;
+}
+
+// State leaves the loop if it is a constant that never changes, or if nothing needs it.
 static void simplify_while(Rewriter *rewriter, Node *node, Value **results) {
     Arena *arena = rewriter->builder.arena;
     bool *bound = NEW_ARRAY(arena, bool, node->operand_count);
+    const bool *needed = find_needed_state(rewriter, node);
+    Value **operands = COPY_ARRAY(arena, Value *, node->operands, node->operand_count);
     ValueVector state = {0};
     for (int i = 0; i < node->operand_count; i++) {
-        bound[i] = is_unchanged(node, i) && is_known(node->operands[i]);
+        bool is_needed = needed[node->bodies[1]->parameters[i]->id];
+        if (!is_needed)
+            operands[i] = build_zeros(&rewriter->builder, operands[i]->shape);
+        bound[i] = !is_needed || (is_unchanged(node, i) && is_known(operands[i]));
         if (!bound[i])
-            PUSH(arena, state, node->operands[i]);
+            PUSH(arena, state, operands[i]);
     }
     tenon_node loop = *node;
     if (state.count < node->operand_count) {
         Graph **bodies = NEW_ARRAY(arena, Graph *, 2);
         for (int i = 0; i < 2; i++)
-            bodies[i] =
-                bind_constants(rewriter->pass, node->bodies[i], node->operands, bound, i == 1);
+            bodies[i] = bind_constants(rewriter->pass, node->bodies[i], operands, bound, i == 1);
         loop.bodies = bodies;
         loop.operand_count = loop.result_count = state.count;
         loop.operands = loop.results = state.at;
@@ -124,7 +153,7 @@ static void simplify_while(Rewriter *rewriter, Node *node, Value **results) {
     Value **final = NEW_ARRAY(arena, Value *, state.count);
     build_loop(rewriter, loop, final);
     for (int i = 0, next = 0; i < node->operand_count; i++)
-        results[i] = bound[i] ? node->operands[i] : final[next++];
+        results[i] = bound[i] ? operands[i] : final[next++];
 }
 
 static void simplify_conditional(Rewriter *rewriter, Node *node, Value **results) {

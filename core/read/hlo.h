@@ -65,7 +65,7 @@ typedef struct Instruction {
     const char *label, *source;
 } Instruction;
 
-const Module *read_hlo(Scanner scanner);
+const Module *read_hlo(Scanner start);
 
 // hlo.c
 Word read_name(Scanner *scanner);

@@ -101,7 +101,7 @@ Test(memory, reference_mode_shares_no_buffers) {
         "ENTRY e { a = s32[1024] parameter(0) b = s32[1024] negate(a) c = s32[1024] abs(b)"
         " d = s32[1024] not(c) }",
         &reference_setting);
-    cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, 3 * 4096);
+    cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, (size_t)3 * 4096);
     tenon_executable_release(executable);
 }
 

@@ -85,6 +85,20 @@ Test(passes, a_cumulative_window_becomes_linear_work) {
     cr_expect_eq(count_in(dumps.text, "reduce-prefix("), 1);
 }
 
+Test(passes, loop_state_that_nothing_needs_is_dropped) {
+    const char *text =
+        "test { s = (s32[], f32[9]) parameter(0) i = s32[] get-tuple-element(s), index=0"
+        " z = s32[] constant(0) r = pred[] compare(i, z), direction=GT }"
+        "step { s = (s32[], f32[9]) parameter(0) i = s32[] get-tuple-element(s), index=0 x = "
+        "f32[9] get-tuple-element(s), index=1"
+        " j = s32[] negate(i) y = f32[9] sine(x) r = (s32[], f32[9]) tuple(j, y) }"
+        "ENTRY e { s = (s32[], f32[9]) parameter(0) w = (s32[], f32[9]) while(s), condition=test, "
+        "body=step"
+        " r = s32[] get-tuple-element(w), index=0 }";
+    cr_expect_eq(count_in(dump_after("inline", text, &cpu).text, "sine("), 1);
+    cr_expect_eq(count_in(dump_after("simplify", text, &cpu).text, "sine("), 0);
+}
+
 Test(passes, views_and_elementwise_operations_are_one_loop) {
     const char *text =
         "ENTRY e { a = f32[600,600] parameter(0) t = f32[600,600] transpose(a), dimensions={1,0}"

@@ -94,33 +94,38 @@
 ALL_FOLDS(DEFINE)
 
 // Four rows at a time, whose sums do not wait for each other; a lone row is cut in four instead.
-#define DEFINE_DOT_ROWS(T)                                                                     \
-    INLINE void dot_four_##T(T *sums, const T *a, const T *b, int64_t stride, int64_t count) { \
-        Vector##T lanes[4] = {{0}};                                                            \
-        int64_t x = 0;                                                                         \
-        for (; x + LANES(T) <= count; x += LANES(T))                                           \
-            UNROLL for (int i = 0; i < 4; i++) lanes[i] +=                                     \
-                *(const Vector##T *)(a + i * stride + x) *                                     \
-                *(const Vector##T *)(b + i * stride + x);                                      \
-        add_across_##T(sums, lanes);                                                           \
-        for (; x < count; x++)                                                                 \
-            for (int i = 0; i < 4; i++)                                                        \
-                sums[i] += a[i * stride + x] * b[i * stride + x];                              \
-    }                                                                                          \
-    static void dot_rows_##T(void *totals, const void *left, const void *right, int64_t rows,  \
-                             int64_t columns) {                                                \
-        const T *a = left;                                                                     \
-        const T *b = right;                                                                    \
-        int64_t y = 0;                                                                         \
-        for (; y + 4 <= rows; y += 4)                                                          \
-            dot_four_##T((T *)totals + y, a + y * columns, b + y * columns, columns, columns); \
-        for (; y < rows; y++) {                                                                \
-            T sums[4] = {0};                                                                   \
-            dot_four_##T(sums, a + y * columns, b + y * columns, columns / 4, columns / 4);    \
-            for (int64_t i = y * columns + columns / 4 * 4; i < (y + 1) * columns; i++)        \
-                sums[0] += a[i] * b[i];                                                        \
-            ((T *)totals)[y] += (sums[0] + sums[1]) + (sums[2] + sums[3]);                     \
-        }                                                                                      \
+#define DEFINE_DOT_ROWS(T)                                                                        \
+    INLINE void dot_four_##T(T *sums, const T *a, int64_t a_stride, const T *b, int64_t b_stride, \
+                             int64_t count) {                                                     \
+        Vector##T lanes[4] = {{0}};                                                               \
+        int64_t x = 0;                                                                            \
+        for (; x + LANES(T) <= count; x += LANES(T))                                              \
+            UNROLL for (int i = 0; i < 4; i++) lanes[i] +=                                        \
+                *(const Vector##T *)(a + i * a_stride + x) *                                      \
+                *(const Vector##T *)(b + i * b_stride + x);                                       \
+        add_across_##T(sums, lanes);                                                              \
+        for (; x < count; x++)                                                                    \
+            for (int i = 0; i < 4; i++)                                                           \
+                sums[i] += a[i * a_stride + x] * b[i * b_stride + x];                             \
+    }                                                                                             \
+    static void dot_rows_##T(void *totals, const Lanes *left, const Lanes *right, int64_t rows,   \
+                             int64_t columns) {                                                   \
+        int64_t a_stride = columns + left->skip;                                                  \
+        int64_t b_stride = columns + right->skip;                                                 \
+        for (int64_t y = 0; y < rows;) {                                                          \
+            const T *a = (const T *)left->data + y * a_stride;                                    \
+            const T *b = (const T *)right->data + y * b_stride;                                   \
+            if (y + 4 <= rows) {                                                                  \
+                dot_four_##T((T *)totals + y, a, a_stride, b, b_stride, columns);                 \
+                y += 4;                                                                           \
+                continue;                                                                         \
+            }                                                                                     \
+            T sums[4] = {0};                                                                      \
+            dot_four_##T(sums, a, columns / 4, b, columns / 4, columns / 4);                      \
+            for (int64_t x = columns / 4 * 4; x < columns; x++)                                   \
+                sums[0] += a[x] * b[x];                                                           \
+            ((T *)totals)[y++] += (sums[0] + sums[1]) + (sums[2] + sums[3]);                      \
+        }                                                                                         \
     }
 
 // sums[i] += the sum of the elements of lanes[i]

@@ -50,6 +50,7 @@ enum { VECTORS = 2 };
                 UNROLL for (int x = 0; x < vectors; x++)                                       \
                     ADD_PRODUCT(suffix, sums[y][x], element, row[x]);                          \
             }                                                                                  \
+            __builtin_prefetch(b + (size_t)2 * VECTORS * VECTOR_BYTES);                        \
             b += tile->b_step;                                                                 \
         } while (++step < end);                                                                \
         if (tile->accumulates)                                                                 \
@@ -133,7 +134,7 @@ static void pack_transposing(const Packing *packing, Panel panel) {
 
 // For `count` panels that are each dense across. It reads the source's rows in order.
 INLINE void pack_rows(const Packing *packing, int64_t first, int64_t count, int64_t row_bytes) {
-    enum { AHEAD = 4 };
+    enum { AHEAD = 8 };
     char *panels = panel_at(packing, first).data;
     const int64_t *across = packing->across + first;
     int64_t depth = packing->depth;

@@ -9,15 +9,17 @@
 // Vector primitives work on whole blocks, so none has a tail. Lanes past the count hold anything.
 enum { BLOCK = 32 };
 
-// A run of elements, or with step 0, one block that holds the same element throughout.
+// Rows of elements. With step 0, one block that holds the same element throughout stands for a row.
 typedef struct Lanes {
     char *data;
     int64_t step; // BLOCK or 0
+    int64_t skip; // elements from where one row's steps end to the start of the next row
 } Lanes;
 
-// `out` may be one of the operands if its elements have the same size.
-typedef void VectorFunction(void *out, const Lanes *a, const Lanes *b, const Lanes *c,
-                            int64_t count);
+// With several rows, the columns are whole blocks. `out` may be one of the operands if its elements
+// have the same size.
+typedef void VectorFunction(const Lanes *out, const Lanes *a, const Lanes *b, const Lanes *c,
+                            int64_t rows, int64_t columns);
 typedef void ScalarFunction(void *out, const void *a, const void *b, const void *c);
 
 typedef struct Primitive {
@@ -90,7 +92,8 @@ typedef struct Isa {
     Primitive conversions[TYPE_COUNT][TYPE_COUNT];
     Fold folds[TENON_OP_XOR + 1][TYPE_COUNT];
     // totals[row] += the sum of a * b along the row; for f32 and f64
-    void (*dot_rows[2])(void *totals, const void *a, const void *b, int64_t rows, int64_t columns);
+    void (*dot_rows[2])(void *totals, const Lanes *a, const Lanes *b, int64_t rows,
+                        int64_t columns);
     void (*copy_plane)(Plane to, Plane from, int64_t rows, int64_t columns, int element_bytes);
     void (*count_up)(void *out, int64_t start, int64_t step, int64_t count, int element_bytes);
     int gemm_vectors;

@@ -42,21 +42,26 @@
 
 #define ALL_FUNCTIONS(X) FUNCTIONS(X, F32, f) FUNCTIONS(X, F64, )
 
-// The element at a position, in lanes that may hold one block for all.
-#define LANE(T, lanes, i) ((T *)(lanes)->data + ((lanes)->step ? (i) : 0))
+// The element in column x of row y.
+#define LANE(T, lanes) \
+    ((T *)(lanes)->data + y * (lanes)->skip + ((lanes)->step ? y * columns + x : 0))
 
-#define DEFINE(code, T, function, arity)                                                       \
-    static Vector##T (*function##_of_vectors)(ARGUMENTS_##arity(Vector##T, Vector##T));        \
-    static void function##_scalar(void *out, const void *a, const void *b, const void *c) {    \
-        *(T *)out = function(ARGUMENTS_##arity(*(const T *)a, *(const T *)b));                 \
-    }                                                                                          \
-    static void function##_vector(void *out, const Lanes *a, const Lanes *b, const Lanes *c,   \
-                                  int64_t count) {                                             \
-        for (int64_t i = 0; function##_of_vectors && i < count; i += VECTOR_BYTES / sizeof(T)) \
-            *(Vector##T *)((T *)out + i) = function##_of_vectors(                              \
-                ARGUMENTS_##arity(*(Vector##T *)LANE(T, a, i), *(Vector##T *)LANE(T, b, i)));  \
-        for (int64_t i = 0; !function##_of_vectors && i < count; i++)                          \
-            function##_scalar((T *)out + i, LANE(T, a, i), LANE(T, b, i), NULL);               \
+#define DEFINE(code, T, function, arity)                                                    \
+    static Vector##T (*function##_of_vectors)(ARGUMENTS_##arity(Vector##T, Vector##T));     \
+    static void function##_scalar(void *out, const void *a, const void *b, const void *c) { \
+        *(T *)out = function(ARGUMENTS_##arity(*(const T *)a, *(const T *)b));              \
+    }                                                                                       \
+    static void function##_vector(const Lanes *out, const Lanes *a, const Lanes *b,         \
+                                  const Lanes *c, int64_t rows, int64_t columns) {          \
+        for (int64_t y = 0; y < rows; y++) {                                                \
+            T *to = (T *)out->data + y * (columns + out->skip);                             \
+            for (int64_t x = 0; function##_of_vectors && x < columns;                       \
+                 x += VECTOR_BYTES / sizeof(T))                                             \
+                *(Vector##T *)(to + x) = function##_of_vectors(                             \
+                    ARGUMENTS_##arity(*(Vector##T *)LANE(T, a), *(Vector##T *)LANE(T, b))); \
+            for (int64_t x = 0; !function##_of_vectors && x < columns; x++)                 \
+                function##_scalar(to + x, LANE(T, a), LANE(T, b), NULL);                    \
+        }                                                                                   \
     }
 
 ALL_FUNCTIONS(DEFINE)

@@ -79,11 +79,10 @@ static void copy_plane(Plane to, Plane from, int64_t rows, int64_t columns, int 
 }
 
 static void count_up(void *out, int64_t start, int64_t step, int64_t count, int element_bytes) {
-    if (element_bytes == 4) {
-        SIMD for (int i = 0; i < (int)count; i++)((U32 *)out)[i] = (U32)start + (U32)i * (U32)step;
-    } else {
-        SIMD for (int64_t i = 0; i < count; i++)((S64 *)out)[i] = start + i * step;
-    }
+    for (int i = 0; element_bytes == 4 && i < (int)count; i++)
+        ((U32 *)out)[i] = (U32)start + (U32)i * (U32)step;
+    for (int64_t i = 0; element_bytes == 8 && i < count; i++)
+        ((S64 *)out)[i] = start + i * step;
 }
 
 void IN_VARIANT(fill_moves)(Isa *isa) {

@@ -47,30 +47,35 @@ typedef VECTOR_OF(F64) VectorF64;
 #endif
 
 // Defines NAME_vector and NAME_scalar from an expression in a, of type A, and b and c, of type B.
-#define DEFINE_PRIMITIVE(name, Out, A, B, expression)                             \
-    static void name##_scalar(void *out, const void *first, const void *second,   \
-                              const void *third) {                                \
-        __attribute__((unused)) A a = *(const A *)first;                          \
-        __attribute__((unused)) B b = *(const B *)second;                         \
-        __attribute__((unused)) B c = *(const B *)third;                          \
-        *(Out *)out = (Out)(expression);                                          \
-    }                                                                             \
-    static void name##_vector(void *out, const Lanes *first, const Lanes *second, \
-                              const Lanes *third, int64_t count) {                \
-        Lanes x = *first;                                                         \
-        Lanes y = *second;                                                        \
-        Lanes z = *third;                                                         \
-        for (Out *to = out; count > 0; count -= BLOCK, to += BLOCK) {             \
-            SIMD for (int i = 0; i < BLOCK; i++) {                                \
-                __attribute__((unused)) A a = ((const A *)x.data)[i];             \
-                __attribute__((unused)) B b = ((const B *)y.data)[i];             \
-                __attribute__((unused)) B c = ((const B *)z.data)[i];             \
-                to[i] = (Out)(expression);                                        \
-            }                                                                     \
-            x.data += x.step * sizeof(A);                                         \
-            y.data += y.step * sizeof(B);                                         \
-            z.data += z.step * sizeof(B);                                         \
-        }                                                                         \
+#define DEFINE_PRIMITIVE(name, Out, A, B, expression)                                    \
+    static void name##_scalar(void *out, const void *first, const void *second,          \
+                              const void *third) {                                       \
+        __attribute__((unused)) A a = *(const A *)first;                                 \
+        __attribute__((unused)) B b = *(const B *)second;                                \
+        __attribute__((unused)) B c = *(const B *)third;                                 \
+        *(Out *)out = (Out)(expression);                                                 \
+    }                                                                                    \
+    static void name##_vector(const Lanes *out, const Lanes *first, const Lanes *second, \
+                              const Lanes *third, int64_t rows, int64_t columns) {       \
+        Out *to = (Out *)out->data;                                                      \
+        const A *x = (const A *)first->data;                                             \
+        const B *y = (const B *)second->data;                                            \
+        const B *z = (const B *)third->data;                                             \
+        const int64_t steps[] = {first->step, second->step, third->step};                \
+        for (;;) {                                                                       \
+            for (int64_t left = columns; left > 0; left -= BLOCK) {                      \
+                SIMD for (int i = 0; i < BLOCK; i++) {                                   \
+                    __attribute__((unused)) A a = x[i];                                  \
+                    __attribute__((unused)) B b = y[i];                                  \
+                    __attribute__((unused)) B c = z[i];                                  \
+                    to[i] = (Out)(expression);                                           \
+                }                                                                        \
+                to += BLOCK, x += steps[0], y += steps[1], z += steps[2];                \
+            }                                                                            \
+            if (--rows == 0)                                                             \
+                return;                                                                  \
+            to += out->skip, x += first->skip, y += second->skip, z += third->skip;      \
+        }                                                                                \
     }
 
 #define PRIMITIVE(name) ((Primitive){name##_vector, name##_scalar})

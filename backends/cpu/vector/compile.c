@@ -11,7 +11,7 @@ enum { REGISTER_FILE_BYTES = 20 << 10, TASKS_PER_WORKER = 4 };
 static int64_t box_capacity(const Nest *nest) {
     const tenon_loop *loop = nest->loop;
     int operations = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
-    int registers = MIN(operations, 4) + MIN(loop->load_count, 8) / 2 + loop->store_count;
+    int registers = MIN((operations + 1) / 2, 4) + MIN(loop->load_count, 8) / 2 + loop->store_count;
     int widest = 4;
     for (int i = 0; i < loop->load_count + loop->store_count; i++)
         widest = MAX(widest, nest->loads[i].bytes);
@@ -216,6 +216,18 @@ static void share_work(const Compiler *compiler, VectorStage *stage) {
     stage->stage.shared_bytes = stage->stage.task_count * loop->store_count * stage->partial_bytes;
 }
 
+static const bool *find_dense_loads(const Compiler *compiler, const VectorStage *stage) {
+    bool *dense = ALLOCATE(compiler->heap, bool, stage->nest.loop->load_count);
+    bool takes_rows = stage->method == BY_PRODUCT && !is_inner(&stage->nest, stage->box.row_axis);
+    for (int i = 0; i < stage->body->output_count; i++) {
+        int output = stage->body->outputs[i];
+        if (output < stage->nest.loop->load_count)
+            dense[output] =
+                !takes_rows || stage->nest.loads[output].strides[stage->box.column_axis] != 1;
+    }
+    return dense;
+}
+
 static const size_t *reserve_registers(const Compiler *compiler, VectorStage *stage) {
     size_t *offsets = ALLOCATE(compiler->heap, size_t, stage->nest.loop->store_count);
     for (int i = 0; i < stage->nest.loop->store_count; i++)
@@ -241,6 +253,7 @@ const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest) {
     stage->origins = reserve(&stage->stage.scratch_bytes, nest->access_count * sizeof(int64_t));
     stage->loaded = reserve(&stage->stage.scratch_bytes, loop->load_count * sizeof(int64_t));
     stage->body = compile_body(compiler, stage);
+    stage->must_be_dense = find_dense_loads(compiler, stage);
     if (loop->combiner)
         stage->combiner = compile_combiner(compiler, stage);
     if (loop->initial) {

@@ -119,6 +119,15 @@ static bool is_dense(const Cursor *cursor, Plane plane) {
     return plane.column_stride == 1 && (cursor->rows == 1 || plane.row_stride == cursor->columns);
 }
 
+bool is_in_whole_blocks(const Cursor *cursor, Plane plane) {
+    return (plane.column_stride == 1 && cursor->columns % BLOCK == 0) ||
+           (is_dense(cursor, plane) && cursor->rows * cursor->columns % BLOCK == 0);
+}
+
+Lanes lanes_in(const Cursor *cursor, Plane plane) {
+    return (Lanes){plane.data, BLOCK, cursor->rows == 1 ? 0 : plane.row_stride - cursor->columns};
+}
+
 void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *offsets,
                    int64_t count) {
     enum { CACHE_LINE = 64, MOST_LINES = 4 };
@@ -156,68 +165,76 @@ static void gather_elements(const Cursor *cursor, const Access *load, char *to) 
     }
 }
 
-static void count_positions(const Cursor *cursor, const Access *load, int64_t offset, char *to) {
-    Box box = cursor->stage->box;
-    for (int64_t row = 0; row < cursor->rows; row++)
-        cursor->stage->isa->count_up(to + row * cursor->columns * load->bytes,
-                                     offset + row * stride_along(load, box.row_axis),
-                                     load->strides[box.column_axis], cursor->columns, load->bytes);
-}
-
 static void fill_register(const Cursor *cursor, const Access *load, int64_t offset, Lanes lanes) {
     const Isa *isa = cursor->stage->isa;
-    if (load->slot == TENON_POSITION && lanes.step == 0)
-        isa->count_up(lanes.data, offset, 0, BLOCK, load->bytes);
-    else if (load->slot == TENON_POSITION)
-        count_positions(cursor, load, offset, lanes.data);
-    else if (lanes.step == 0)
-        fill_elements(isa, lanes.data, access_pointer(load, cursor->work, offset), BLOCK,
-                      load->bytes);
-    else
-        isa->copy_plane((Plane){lanes.data, cursor->columns, 1}, plane_at(cursor, load, offset),
-                        cursor->rows, cursor->columns, load->bytes);
+    int64_t rows = lanes.step || lanes.skip ? cursor->rows : 1;
+    int64_t columns = lanes.step ? cursor->columns : BLOCK;
+    if (load->slot != TENON_POSITION) {
+        isa->copy_plane((Plane){lanes.data, columns, 1}, plane_at(cursor, load, offset), rows,
+                        columns, load->bytes);
+        return;
+    }
+    Box box = cursor->stage->box;
+    for (int64_t row = 0; row < rows; row++)
+        isa->count_up(lanes.data + row * columns * load->bytes,
+                      offset + row * stride_along(load, box.row_axis),
+                      load->strides[box.column_axis], columns, load->bytes);
 }
 
-// Primitives read whole blocks, so the memory after the box must be safe to read.
-static bool can_read_in_place(const Cursor *cursor, const Access *load, int64_t offset) {
+// Primitives read whole blocks, so a box that ends within one must have readable memory after it.
+static bool can_read_in_place(const Cursor *cursor, int which, int64_t offset) {
+    const Access *load = &cursor->stage->nest.loads[which];
+    if (load->slot == TENON_POSITION)
+        return false;
+    Plane plane = plane_at(cursor, load, offset);
+    if (!is_dense(cursor, plane))
+        return !cursor->stage->must_be_dense[which] && is_in_whole_blocks(cursor, plane);
     int64_t count = cursor->rows * cursor->columns;
-    return load->slot != TENON_POSITION && is_dense(cursor, plane_at(cursor, load, offset)) &&
-           (count % BLOCK == 0 || offset + round_up(count, BLOCK) <= load->readable);
+    return count % BLOCK == 0 || offset + round_up(count, BLOCK) <= load->readable;
 }
 
-static void load_one(const Cursor *cursor, int which) {
+// Where a load is the same along each row, a block for each row is enough.
+static Lanes lanes_in_register(const Cursor *cursor, int which) {
+    const VectorStage *stage = cursor->stage;
+    char *home = cursor->work->scratch + stage->body->homes[which];
+    if (stage->body->program->variables[which].is_uniform)
+        return (Lanes){home};
+    const Access *load = &stage->nest.loads[which];
+    bool by_rows = load->strides[stage->box.column_axis] == 0 && cursor->columns % BLOCK == 0 &&
+                   load->lookup_count == 0 && !stage->must_be_dense[which];
+    return by_rows ? (Lanes){home, 0, BLOCK} : (Lanes){home, BLOCK};
+}
+
+static Lanes load_one(const Cursor *cursor, int which) {
     const VectorStage *stage = cursor->stage;
     const Access *load = &stage->nest.loads[which];
-    Lanes *lanes = &cursor->lanes[which];
-    lanes->data = cursor->work->scratch + stage->body->homes[which];
+    Lanes lanes = lanes_in_register(cursor, which);
     if (lookups_vary(load, stage->box.column_axis)) {
-        gather_elements(cursor, load, lanes->data);
-    } else if (lookups_vary(load, stage->box.row_axis)) {
-        gather_rows(cursor, load, lanes->data);
-    } else {
-        int64_t offset = corner_offset(cursor, load);
-        if (lanes->step && can_read_in_place(cursor, load, offset)) {
-            lanes->data = access_pointer(load, cursor->work, offset);
-        } else if (cursor->loaded[which] != offset) {
-            fill_register(cursor, load, offset, *lanes);
-            cursor->loaded[which] = offset;
-        }
+        gather_elements(cursor, load, lanes.data);
+        return lanes;
     }
+    if (lookups_vary(load, stage->box.row_axis)) {
+        gather_rows(cursor, load, lanes.data);
+        return lanes;
+    }
+    int64_t offset = corner_offset(cursor, load);
+    if (lanes.step && can_read_in_place(cursor, which, offset))
+        return lanes_in(cursor, plane_at(cursor, load, offset));
+    if (cursor->loaded[which] != offset)
+        fill_register(cursor, load, offset, lanes);
+    cursor->loaded[which] = offset;
+    return lanes;
 }
 
 void load_box(const Cursor *cursor) {
     for (int i = 0; i < cursor->stage->nest.loop->load_count; i++)
-        load_one(cursor, i);
+        cursor->lanes[i] = load_one(cursor, i);
 }
 
 // ---- Stores ------------------------------------------------------------------------------------
 
 Plane box_in_memory(const Cursor *cursor, const Access *access) {
     return plane_at(cursor, access, corner_offset(cursor, access));
-}
-
-bool can_write_in_place(const Cursor *cursor, Plane plane) {
-    return is_dense(cursor, plane) && cursor->rows * cursor->columns % BLOCK == 0;
 }
 
 void store_box(const Cursor *cursor, const Access *store, Lanes lanes, int64_t rows,

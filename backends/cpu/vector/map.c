@@ -21,18 +21,16 @@ static void compute_box(const Cursor *cursor) {
     const VectorStage *stage = cursor->stage;
     const Routine *body = stage->body;
     load_box(cursor);
+    bool in_place = false;
     if (routine_ends_in_output(body)) {
         Plane to = box_in_memory(cursor, stage->nest.stores);
-        bool in_place = can_write_in_place(cursor, to);
-        cursor->lanes[body->outputs[0]].data =
-            in_place ? to.data : cursor->work->scratch + body->homes[body->outputs[0]];
-        routine_run(body, cursor->lanes, cursor->rows * cursor->columns);
-        if (in_place)
-            return;
-    } else {
-        routine_run(body, cursor->lanes, cursor->rows * cursor->columns);
+        in_place = is_in_whole_blocks(cursor, to);
+        cursor->lanes[body->outputs[0]] =
+            in_place ? lanes_in(cursor, to)
+                     : (Lanes){cursor->work->scratch + body->homes[body->outputs[0]], BLOCK};
     }
-    for (int i = 0; i < body->output_count; i++)
+    routine_run(body, cursor->lanes, cursor->rows, cursor->columns);
+    for (int i = 0; !in_place && i < body->output_count; i++)
         store_box(cursor, &stage->nest.stores[i], cursor->lanes[body->outputs[i]], cursor->rows,
                   cursor->columns);
 }

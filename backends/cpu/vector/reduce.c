@@ -61,10 +61,10 @@ static void store_values(const Reducer *reducer, int which, char *values, int64_
     const Access *store = &stage->nest.stores[which];
     Lanes lanes = {values, BLOCK};
     if (store->bytes != total_bytes(reducer, which)) {
-        char *narrowed = reducer->scratch + stage->combiner->homes[which];
-        stage->isa->conversions[TENON_F32][store->type].vector(narrowed, &lanes, &lanes, &lanes,
+        Lanes narrowed = {reducer->scratch + stage->combiner->homes[which], BLOCK};
+        stage->isa->conversions[TENON_F32][store->type].vector(&narrowed, &lanes, &lanes, &lanes, 1,
                                                                rows * columns);
-        lanes.data = narrowed;
+        lanes = narrowed;
     }
     store_box(&reducer->cursor, store, lanes, rows, columns);
 }
@@ -85,7 +85,7 @@ static void combine_into_totals(const Reducer *reducer) {
     int64_t points = reducer->rows * reducer->columns;
     for (int i = 0; i < reducer->count; i++)
         memcpy(reducer->combiner[i].data, totals_of(reducer, i), points * total_bytes(reducer, i));
-    routine_run(reducer->stage->combiner, reducer->combiner, points);
+    routine_run(reducer->stage->combiner, reducer->combiner, 1, points);
     for (int i = 0; i < reducer->count; i++)
         memcpy(totals_of(reducer, i), combiner_output(reducer, i),
                points * total_bytes(reducer, i));
@@ -121,7 +121,8 @@ static void take_by_halves(const Reducer *reducer) {
                              MAX(left / 2, 1));
             }
             if (left > 1)
-                routine_run(reducer->stage->combiner, reducer->combiner, reducer->rows * left / 2);
+                routine_run(reducer->stage->combiner, reducer->combiner, 1,
+                            reducer->rows * left / 2);
         }
         combine_into_totals(reducer);
         first += length;
@@ -136,10 +137,10 @@ static void take_by_lanes(const Reducer *reducer) {
     int64_t points = reducer->rows * reducer->columns;
     if (routine_ends_in_output(body)) {
         lanes[body->outputs[0]].data = totals[0].data;
-        routine_run(body, lanes, points);
+        routine_run(body, lanes, reducer->rows, reducer->columns);
         return;
     }
-    routine_run(body, lanes, points);
+    routine_run(body, lanes, reducer->rows, reducer->columns);
     for (int i = 0; i < reducer->count; i++)
         memcpy(totals[i].data, lanes[body->outputs[i]].data, points * total_bytes(reducer, i));
 }
@@ -153,7 +154,7 @@ static void take_box(const Reducer *reducer) {
         return;
     }
     int64_t points = cursor->rows * cursor->columns;
-    routine_run(stage->body, cursor->lanes, points);
+    routine_run(stage->body, cursor->lanes, cursor->rows, cursor->columns);
     const char *values = cursor->lanes[stage->body->outputs[0]].data;
     char *totals = totals_of(reducer, 0);
     if (stage->method == BY_ROWS)
@@ -162,8 +163,8 @@ static void take_box(const Reducer *reducer) {
         stage->fold->columns(totals, values, cursor->rows, cursor->columns);
     else if (stage->method == BY_PRODUCT)
         stage->isa->dot_rows[total_bytes(reducer, 0) == 8](
-            totals, values, cursor->lanes[stage->body->outputs[1]].data, reducer->rows,
-            points / reducer->rows);
+            totals, &cursor->lanes[stage->body->outputs[0]],
+            &cursor->lanes[stage->body->outputs[1]], reducer->rows, points / reducer->rows);
     else
         take_by_halves(reducer);
 }
@@ -252,7 +253,7 @@ static void scan_whole(Reducer *reducer) {
         } else {
             char *prefixes = reducer->combiner[1].data;
             load_box(cursor);
-            routine_run(stage->body, cursor->lanes, cursor->rows * cursor->columns);
+            routine_run(stage->body, cursor->lanes, cursor->rows, cursor->columns);
             stage->fold->prefix(prefixes, totals_of(reducer, 0),
                                 cursor->lanes[stage->body->outputs[0]].data, cursor->rows,
                                 cursor->columns);

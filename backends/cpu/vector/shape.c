@@ -8,13 +8,6 @@
 static const double cycles_per_vector_point = 0.125;
 static const double cycles_per_dispatch = 12;
 
-bool lookups_vary(const Access *access, int axis) {
-    for (int i = 0; i < access->lookup_count; i++)
-        if (stride_along(access->lookups[i].index, axis) != 0)
-            return true;
-    return false;
-}
-
 bool is_uniform_in(const Access *access, Box box) {
     return stride_along(access, box.row_axis) == 0 && stride_along(access, box.column_axis) == 0 &&
            !lookups_vary(access, box.row_axis) && !lookups_vary(access, box.column_axis);
@@ -31,6 +24,8 @@ static double access_cost(const Access *access, Box box) {
     if (across == 1 && (box.rows == 1 || down == box.columns) &&
         !lookups_vary(access, box.row_axis))
         return cycles_per_vector_point / 2;
+    if ((across == 0 || across == 1) && box.columns % BLOCK == 0 && access->lookup_count == 0)
+        return cycles_per_vector_point / 2 + per_row / 2;
     if (across == 0 || llabs(across) == 1 || access->slot == TENON_POSITION)
         return (across == 0 ? 1 : 2) * cycles_per_vector_point + per_row;
     if (down == 1 && access->bytes == 4 && box.rows >= 8 && box.columns >= 8)

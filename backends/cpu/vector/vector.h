@@ -42,8 +42,9 @@ typedef struct VectorStage {
     const Routine *body;     // for BY_LANES it has the totals as inputs too, and combines
     const Routine *combiner; // NULL for a map
     Method method;
-    const Fold *fold;  // NULL unless the combiner has one
-    bool has_identity; // the combiner is simple
+    const Fold *fold;          // NULL unless the combiner has one
+    const bool *must_be_dense; // by load: something other than a primitive reads its lanes
+    bool has_identity;         // the combiner is simple
     uint64_t identity;
     const size_t *totals;   // in scratch, a register for each store
     size_t origins, loaded; // in scratch, an offset for each access and each load
@@ -63,7 +64,6 @@ typedef struct Cursor {
 
 // shape.c
 Box choose_box(const Nest *nest, bool has_fold, int64_t capacity);
-bool lookups_vary(const Access *access, int axis);
 bool is_uniform_in(const Access *access, Box box);
 
 static inline bool is_inner(const Nest *nest, int axis) {
@@ -72,6 +72,13 @@ static inline bool is_inner(const Nest *nest, int axis) {
 
 static inline int64_t stride_along(const Access *access, int axis) {
     return axis == NO_AXIS ? 0 : access->strides[axis];
+}
+
+static inline bool lookups_vary(const Access *access, int axis) {
+    for (int i = 0; i < access->lookup_count; i++)
+        if (stride_along(access->lookups[i].index, axis) != 0)
+            return true;
+    return false;
 }
 
 // cursor.c
@@ -85,7 +92,9 @@ void store_box(const Cursor *cursor, const Access *store, Lanes lanes, int64_t r
                int64_t columns);
 // For an access whose lookups are the same throughout the box.
 Plane box_in_memory(const Cursor *cursor, const Access *access);
-bool can_write_in_place(const Cursor *cursor, Plane plane);
+// Whether primitives can use the box where it lies, touching nothing beside it.
+bool is_in_whole_blocks(const Cursor *cursor, Plane plane);
+Lanes lanes_in(const Cursor *cursor, Plane plane);
 // The box's offset, but for lookups.
 int64_t box_offset(const Cursor *cursor, const Access *access);
 
@@ -106,10 +115,10 @@ void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *of
                    int64_t count);
 
 // map.c, reduce.c and scatter.c
-void run_map(const Stage *stage, const Work *work, int64_t task);
-void run_reduce(const Stage *stage, const Work *work, int64_t task);
-void finish_reduce(const Stage *stage, const Work *work);
-void run_prefix(const Stage *stage, const Work *work, int64_t task);
-void run_scatter(const Stage *stage, const Work *work, int64_t task);
+void run_map(const Stage *base, const Work *work, int64_t task);
+void run_reduce(const Stage *base, const Work *work, int64_t task);
+void finish_reduce(const Stage *base, const Work *work);
+void run_prefix(const Stage *base, const Work *work, int64_t task);
+void run_scatter(const Stage *base, const Work *work, int64_t task);
 
 #endif

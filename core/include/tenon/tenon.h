@@ -89,7 +89,7 @@ typedef struct tenon_type_info {
 } tenon_type_info;
 
 static inline const tenon_type_info *tenon_type_describe(tenon_type type) {
-    static const tenon_type_info table[] = {{NULL, TENON_KIND_PREDICATE, 0, 0},
+    static const tenon_type_info table[] = {{NULL, TENON_KIND_PREDICATE, 1, 0},
 #define TENON_ROW(name, code, text, kind, bytes, exponent) \
     {text, TENON_KIND_##kind, bytes, exponent},
                                             TENON_TYPES(TENON_ROW)
