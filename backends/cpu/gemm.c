@@ -133,10 +133,10 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
     int64_t rows = divide_up(spans[M].size, spans[M].parts);
     int64_t columns = round_up(divide_up(spans[N].size, spans[N].parts), stage->width);
     int64_t depth = divide_up(spans[K].size, spans[K].parts);
-    stage->packs_a = stage->matrices[A]->type != stage->type ||
-                     (!is_dense_along(stage, A, K) && depth > UNPACKED_DEPTH);
-    stage->packs_b = stage->matrices[B]->type != stage->type || rows > MAX_UNPACKED_ROWS ||
-                     spans[K].rank > 1 || spans[N].rank > 1 || !is_dense_along(stage, B, N) ||
+    stage->packs_a =
+        needs_conversion(stage, A) || (!is_dense_along(stage, A, K) && depth > UNPACKED_DEPTH);
+    stage->packs_b = needs_conversion(stage, B) || rows > MAX_UNPACKED_ROWS || spans[K].rank > 1 ||
+                     spans[N].rank > 1 || !is_dense_along(stage, B, N) ||
                      spans[N].size % stage->lanes != 0;
     int64_t room = (int64_t)compiler->cache_bytes / stage->bytes;
     int64_t deepest = !stage->packs_b               ? UNPACKED_DEPTH
@@ -163,7 +163,7 @@ static void reserve_scratch(GemmStage *stage) {
     for (Matrix matrix = A; matrix <= B; matrix++) {
         const Access *access = stage->matrices[matrix];
         stage->packed[matrix] = reserve(total, round_up(elements[matrix], BLOCK) * stage->bytes);
-        if (access->type != stage->type)
+        if (needs_conversion(stage, matrix))
             staging_bytes =
                 MAX(staging_bytes, (size_t)round_up(elements[matrix], BLOCK) * access->bytes);
     }
@@ -172,13 +172,15 @@ static void reserve_scratch(GemmStage *stage) {
 }
 
 static bool is_product(const Compiler *compiler, const Nest *nest) {
-    tenon_type type = nest->stores->type;
-    // The tiles use FMA.
+    tenon_type type = product_type(nest->stores->type);
+    bool may_use_fma = !compiler->exact || !is_float(type);
     bool is_product = nest->loop->kind == TENON_LOOP_CONTRACT && nest->loop->load_count == 2 &&
-                      !compiler->exact && (type == TENON_F32 || type == TENON_F64);
-    for (int i = 0; is_product && i < 2; i++)
-        is_product = nest->loads[i].type == type ||
-                     compiler->isa->conversions[nest->loads[i].type][type].vector;
+                      compiler->isa->gemm[type][0][0] && may_use_fma;
+    for (int i = 0; is_product && i < 2; i++) {
+        tenon_type from = nest->loads[i].type;
+        is_product = product_type(from) == type || (compiler->isa->conversions[from][type].vector &&
+                                                    (is_float(type) || !is_float(from)));
+    }
     return is_product;
 }
 
@@ -189,7 +191,7 @@ const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest) {
     stage->stage.run = run_gemm;
     stage->isa = compiler->isa;
     stage->nest = *nest;
-    stage->type = nest->stores->type;
+    stage->type = product_type(nest->stores->type);
     stage->bytes = size_of(stage->type);
     stage->lanes = compiler->isa->vector_bytes / stage->bytes;
     stage->width = stage->lanes * compiler->isa->gemm_vectors;

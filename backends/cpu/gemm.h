@@ -45,6 +45,15 @@ typedef struct GemmStage {
     size_t packed[2], staging, spill;
 } GemmStage;
 
+// Integers of one size have the same products, whatever their signs.
+static inline tenon_type product_type(tenon_type type) {
+    return type == TENON_S32 ? TENON_U32 : type;
+}
+
+static inline bool needs_conversion(const GemmStage *stage, Matrix matrix) {
+    return product_type(stage->matrices[matrix]->type) != stage->type;
+}
+
 void run_gemm(const Stage *base, const Work *work, int64_t task);
 void finish_gemm(const Stage *base, const Work *work);
 

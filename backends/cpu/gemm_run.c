@@ -78,7 +78,7 @@ static void pack(const Product *product, Matrix matrix, Role role, int width) {
     const GemmStage *stage = product->stage;
     const Access *access = stage->matrices[matrix];
     char *packed = product->work->scratch + stage->packed[matrix];
-    bool converts = access->type != stage->type;
+    bool converts = needs_conversion(stage, matrix);
     Packing packing = {converts ? product->work->scratch + stage->staging : packed,
                        product->data[matrix],
                        offsets_of(product, role, matrix),
@@ -109,8 +109,10 @@ static void put_element(const GemmStage *stage, char *to, const char *from, bool
         copy_element(to, from, stage->bytes);
     else if (stage->type == TENON_F32)
         *(float *)to += *(const float *)from;
-    else
+    else if (stage->type == TENON_F64)
         *(double *)to += *(const double *)from;
+    else
+        *(uint32_t *)to += *(const uint32_t *)from;
 }
 
 // For columns that are not whole vectors of C: the tile goes to the spill area first.
@@ -144,7 +146,7 @@ static void multiply_across(const Product *product, GemmTile *tile, int64_t firs
     const GemmStage *stage = product->stage;
     const int64_t *row_offsets = offsets_of(product, M, C) + first;
     const int64_t *column_offsets = offsets_of(product, N, C);
-    GemmFunction *const *multiplies = stage->isa->gemm[stage->bytes == 8][rows - 1];
+    GemmFunction *const *multiplies = stage->isa->gemm[stage->type][rows - 1];
     int64_t total = length_of(product->block[N]);
     int64_t fetched = stage->packs_a || !stage->packs_b ? tile->depth : 0;
     for (int64_t x = 0; x < total; x += stage->width) {

@@ -20,6 +20,7 @@ tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer
     for (int i = 0; i < shape.rank; i++)
         buffer->dims[i] = shape.dims[i];
     buffer->shape = (Shape){shape.type, shape.rank, buffer->dims};
+    buffer->bytes = tenon_shape_bytes(shape);
     pthread_mutex_init(&buffer->lock, NULL);
     *out_buffer = buffer;
     return TENON_OK;
@@ -54,8 +55,7 @@ static tenon_status import_memory(tenon_buffer *buffer, void *data, tenon_error 
         return error_set(error, TENON_INVALID,
                          "the memory for %s is NULL, or not aligned for its elements",
                          SHAPE_TEXT(buffer->shape));
-    TRY(device->plugin->import(device->backend, data, tenon_shape_bytes(buffer->shape),
-                               &buffer->memory, error));
+    TRY(device->plugin->import(device->backend, data, buffer->bytes, &buffer->memory, error));
     buffer->has_memory = true;
     buffer->host = data;
     return TENON_OK;
@@ -148,9 +148,9 @@ static tenon_status check_transfer(const tenon_buffer *buffer, size_t bytes, ten
     if (!buffer->has_memory)
         return error_set(error, TENON_INVALID, "this buffer of %s was donated",
                          SHAPE_TEXT(buffer->shape));
-    if (bytes != tenon_shape_bytes(buffer->shape))
+    if (bytes != buffer->bytes)
         return error_set(error, TENON_INVALID, "%s has %zu bytes, not %zu",
-                         SHAPE_TEXT(buffer->shape), tenon_shape_bytes(buffer->shape), bytes);
+                         SHAPE_TEXT(buffer->shape), buffer->bytes, bytes);
     return TENON_OK;
 }
 

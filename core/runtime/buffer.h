@@ -12,9 +12,12 @@ struct tenon_buffer {
     tenon_device *device;
     Shape shape;
     int64_t dims[TENON_MAX_RANK];
+    size_t bytes; // on the host
     uint64_t memory;
     bool has_memory; // false once it is donated
     char *host;      // the caller's memory that it wraps, or NULL
+
+    int writer; // while a call is being checked, which of its results goes here, from 1
 
     pthread_mutex_t lock; // for `reads`
     tenon_event *written;

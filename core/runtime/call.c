@@ -33,51 +33,109 @@ static tenon_status check_buffer(const tenon_executable *executable, const tenon
     return TENON_OK;
 }
 
-static bool overlap(const tenon_buffer *a, const tenon_buffer *b) {
-    if (!a || !b || a == b)
-        return a && b;
-    uintptr_t x = (uintptr_t)a->host;
-    uintptr_t y = (uintptr_t)b->host;
-    return x && y && x < y + tenon_shape_bytes(b->shape) && y < x + tenon_shape_bytes(a->shape);
-}
-
-// A buffer that is written must be nothing else in the call, but for the input `own_input`.
-static tenon_status check_unshared(const tenon_executable *executable, const tenon_call *call,
-                                   const tenon_buffer *written, int own_input, int own_result,
-                                   tenon_error *error) {
-    const Module *module = executable->module;
-    const char *name = own_input >= 0    ? module->parameters[own_input].name
-                       : own_result >= 0 ? module->results[own_result].name
-                                         : "the arena";
-    for (int i = 0; i < call->input_count; i++)
-        if (i != own_input && overlap(written, call->inputs[i]))
-            return error_set(
-                error, TENON_INVALID,
-                "the buffer of %s is overwritten, but is also given for parameter %d (%s)", name, i,
-                module->parameters[i].name);
-    for (int i = 0; i < call->result_count; i++)
-        if (i != own_result && overlap(written, call->results[i]))
-            return error_set(error, TENON_INVALID, "the buffer of %s is also given for result %d",
-                             name, i);
-    return TENON_OK;
-}
-
 static tenon_status check_result(const tenon_executable *executable, const tenon_call *call,
                                  int index, tenon_error *error) {
     const tenon_port *port = &executable->module->results[index];
     const tenon_buffer *given = call->results[index];
     if (given)
         TRY(check_buffer(executable, given, "result", index, port, error));
-    if (result_takes_input(executable, call, index)) {
-        int input = executable->plan->result_aliases[index];
-        return check_unshared(executable, call, call->inputs[input], input, index, error);
-    }
-    if (port->donation == TENON_MUST_ALIAS && (given || !is_donated(call, port->alias)))
+    if (port->donation == TENON_MUST_ALIAS && !result_takes_input(executable, call, index) &&
+        (given || !is_donated(call, port->alias)))
         return error_set(error, TENON_INVALID,
                          "parameter %d (%s) must be donated, since the program says must-alias",
                          port->alias, executable->module->parameters[port->alias].name);
-    return given ? check_unshared(executable, call, given, -1, index, error) : TENON_OK;
+    return TENON_OK;
 }
+
+// ---- Buffers that are written ------------------------------------------------------------------
+
+// The caller's buffer that a result is written to, or NULL. One past the last result is the arena.
+static tenon_buffer *written_by(const tenon_executable *executable, const tenon_call *call,
+                                int writer) {
+    if (writer == call->result_count)
+        return call->arena;
+    bool takes_input = result_takes_input(executable, call, writer);
+    return takes_input ? call->inputs[executable->plan->result_aliases[writer]]
+                       : call->results[writer];
+}
+
+static bool is_own_input(const tenon_executable *executable, const tenon_call *call, int writer,
+                         int input) {
+    return writer < call->result_count && executable->plan->result_aliases[writer] == input &&
+           result_takes_input(executable, call, writer);
+}
+
+static const char *writer_name(const tenon_executable *executable, const tenon_call *call,
+                               int writer) {
+    return writer == call->result_count ? "the arena" : executable->module->results[writer].name;
+}
+
+static tenon_status clash_with_input(const tenon_executable *executable, const tenon_call *call,
+                                     int writer, int input, tenon_error *error) {
+    return error_set(
+        error, TENON_INVALID, "the memory of parameter %d (%s) would be overwritten by %s", input,
+        executable->module->parameters[input].name, writer_name(executable, call, writer));
+}
+
+static tenon_status clash_of_writers(const tenon_executable *executable, const tenon_call *call,
+                                     int first, int second, tenon_error *error) {
+    return error_set(error, TENON_INVALID, "%s and %s would be written to the same memory",
+                     writer_name(executable, call, first), writer_name(executable, call, second));
+}
+
+// A call has to itself the buffers that it writes, so it may mark them.
+static tenon_status check_handles(const tenon_executable *executable, const tenon_call *call,
+                                  tenon_error *error) {
+    for (int writer = 0; writer <= call->result_count; writer++) {
+        tenon_buffer *buffer = written_by(executable, call, writer);
+        if (buffer && buffer->writer > 0)
+            return clash_of_writers(executable, call, buffer->writer - 1, writer, error);
+        if (buffer)
+            buffer->writer = writer + 1;
+    }
+    for (int i = 0; i < call->input_count; i++) {
+        int writer = call->inputs[i]->writer - 1;
+        if (writer >= 0 && !is_own_input(executable, call, writer, i))
+            return clash_with_input(executable, call, writer, i, error);
+    }
+    return TENON_OK;
+}
+
+static bool wrap_same_memory(const tenon_buffer *a, const tenon_buffer *b) {
+    uintptr_t x = (uintptr_t)a->host;
+    uintptr_t y = b && b != a ? (uintptr_t)b->host : 0;
+    return y && x < y + b->bytes && y < x + a->bytes;
+}
+
+// Two buffers can share memory only if both wrap the caller's.
+static tenon_status check_wrapped(const tenon_executable *executable, const tenon_call *call,
+                                  int writer, tenon_error *error) {
+    const tenon_buffer *buffer = written_by(executable, call, writer);
+    if (!buffer || !buffer->host)
+        return TENON_OK;
+    for (int i = 0; i < call->input_count; i++)
+        if (wrap_same_memory(buffer, call->inputs[i]))
+            return clash_with_input(executable, call, writer, i, error);
+    for (int other = 0; other < writer; other++)
+        if (wrap_same_memory(buffer, written_by(executable, call, other)))
+            return clash_of_writers(executable, call, other, writer, error);
+    return TENON_OK;
+}
+
+static tenon_status check_written(const tenon_executable *executable, const tenon_call *call,
+                                  tenon_error *error) {
+    tenon_status status = check_handles(executable, call, error);
+    for (int writer = 0; writer <= call->result_count; writer++) {
+        tenon_buffer *buffer = written_by(executable, call, writer);
+        if (buffer)
+            buffer->writer = 0;
+        if (status == TENON_OK)
+            status = check_wrapped(executable, call, writer, error);
+    }
+    return status;
+}
+
+// ---- The whole call ----------------------------------------------------------------------------
 
 static tenon_status check_arena(const tenon_executable *executable, const tenon_call *call,
                                 tenon_error *error) {
@@ -85,13 +143,13 @@ static tenon_status check_arena(const tenon_executable *executable, const tenon_
     size_t needed = executable->summary.arena_bytes;
     if (arena->device != executable->device || !arena->has_memory)
         return error_set(error, TENON_INVALID, "the arena is not on %s", executable->device->name);
-    if (tenon_shape_bytes(arena->shape) < needed)
+    if (arena->bytes < needed)
         return error_set(error, TENON_INVALID, "the arena has %zu bytes, but the program needs %zu",
-                         tenon_shape_bytes(arena->shape), needed);
+                         arena->bytes, needed);
     if ((uintptr_t)arena->host % TENON_ARENA_ALIGNMENT != 0)
         return error_set(error, TENON_INVALID, "the arena is not aligned to %d bytes",
                          TENON_ARENA_ALIGNMENT);
-    return check_unshared(executable, call, arena, -1, -1, error);
+    return TENON_OK;
 }
 
 tenon_status check_call(const tenon_executable *executable, const tenon_call *call,
@@ -112,5 +170,7 @@ tenon_status check_call(const tenon_executable *executable, const tenon_call *ca
                          error));
     for (int i = 0; i < call->result_count; i++)
         TRY(check_result(executable, call, i, error));
-    return call->arena ? check_arena(executable, call, error) : TENON_OK;
+    if (call->arena)
+        TRY(check_arena(executable, call, error));
+    return check_written(executable, call, error);
 }

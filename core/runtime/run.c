@@ -56,7 +56,7 @@ static tenon_status move_aliased_inputs(const Run *run) {
         tenon_buffer *input = alias < 0 ? result : run->call->inputs[alias];
         if (!result->has_memory)
             buffer_take_memory(result, input);
-        else if (input != result && tenon_shape_bytes(input->shape) > 0)
+        else if (input != result && input->bytes > 0)
             TRY(device->plugin->copy(device->backend, run->context->stream, buffer_address(result),
                                      buffer_address(input), input->shape, run->error));
     }

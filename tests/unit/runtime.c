@@ -108,12 +108,22 @@ Test(runtime, a_buffer_that_is_written_may_be_given_only_once) {
     set_up(&f, MAY_ALIAS, &cpu);
     f.call.inputs = (tenon_buffer *[]){f.inputs[1], f.inputs[1]};
     f.donate[1] = true;
-    expect_refusal(&f, "the buffer of y is overwritten, but is also given for parameter 0 (x)");
+    expect_refusal(&f, "the memory of parameter 0 (x) would be overwritten by result");
     f.call.inputs = f.inputs;
     f.call.results = &f.inputs[0];
-    expect_refusal(&f,
-                   "the buffer of result is overwritten, but is also given for parameter 0 (x)");
+    expect_refusal(&f, "the memory of parameter 0 (x) would be overwritten by result");
     cr_expect(holds(f.inputs[0], 1, 2) && holds(f.inputs[1], 10, 20));
+    tear_down(&f);
+}
+
+Test(runtime, wrapped_memory_that_overlaps_is_refused) {
+    Fixture f;
+    set_up(&f, ADDER(""), &cpu);
+    int32_t memory[3] = {0};
+    tenon_buffer_release(f.inputs[1]);
+    must(tenon_buffer_wrap(f.device, pair, memory, &f.inputs[1], &error), &error);
+    must(tenon_buffer_wrap(f.device, pair, memory + 1, &f.result, &error), &error);
+    expect_refusal(&f, "the memory of parameter 1 (y) would be overwritten by result");
     tear_down(&f);
 }
 

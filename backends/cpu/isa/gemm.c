@@ -21,13 +21,17 @@ enum { VECTORS = 2 };
 
 // sum += a * b. Left to itself, GCC moves the sums from register to register, and then spills them.
 #if (defined(__AVX512F__) && VECTOR_BYTES == 64) || (defined(__FMA__) && VECTOR_BYTES == 32)
-#define ADD_PRODUCT(suffix, sum, a, b) \
-    __asm__ volatile("vfmadd231" suffix " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#define ADD_PRODUCT(instruction, sum, a, b) \
+    __asm__ volatile(instruction " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#define ADD_PRODUCT_F32(sum, a, b) ADD_PRODUCT("vfmadd231ps", sum, a, b)
+#define ADD_PRODUCT_F64(sum, a, b) ADD_PRODUCT("vfmadd231pd", sum, a, b)
 #else
-#define ADD_PRODUCT(suffix, sum, a, b) ((sum) += (a) * (b))
+#define ADD_PRODUCT_F32(sum, a, b) ((sum) += (a) * (b))
+#define ADD_PRODUCT_F64(sum, a, b) ((sum) += (a) * (b))
 #endif
+#define ADD_PRODUCT_U32(sum, a, b) ((sum) += (a) * (b))
 
-#define DEFINE_MULTIPLY(T, suffix)                                                             \
+#define DEFINE_MULTIPLY(T)                                                                     \
     INLINE void multiply_##T(const GemmTile *tile, int rows, int vectors) {                    \
         typedef T Register __attribute__((vector_size(VECTOR_BYTES)));                         \
         Register sums[GEMM_ROWS][VECTORS];                                                     \
@@ -48,7 +52,7 @@ enum { VECTORS = 2 };
             UNROLL for (int y = 0; y < rows; y++) {                                            \
                 Register element = *(const T *)(a[y] + *step) - (Register){0};                 \
                 UNROLL for (int x = 0; x < vectors; x++)                                       \
-                    ADD_PRODUCT(suffix, sums[y][x], element, row[x]);                          \
+                    ADD_PRODUCT_##T(sums[y][x], element, row[x]);                              \
             }                                                                                  \
             __builtin_prefetch(b + (size_t)2 * VECTORS * VECTOR_BYTES);                        \
             b += tile->b_step;                                                                 \
@@ -60,8 +64,9 @@ enum { VECTORS = 2 };
             UNROLL for (int x = 0; x < vectors; x++)((Vector##T *)tile->c[y])[x] = sums[y][x]; \
     }
 
-DEFINE_MULTIPLY(F32, "ps")
-DEFINE_MULTIPLY(F64, "pd")
+DEFINE_MULTIPLY(F32)
+DEFINE_MULTIPLY(F64)
+DEFINE_MULTIPLY(U32)
 
 #define DEFINE_SHAPE(T, rows, vectors)                                    \
     static void multiply_##T##_##rows##_##vectors(const GemmTile *tile) { \
@@ -70,6 +75,7 @@ DEFINE_MULTIPLY(F64, "pd")
 
 EACH_SHAPE(DEFINE_SHAPE, F32)
 EACH_SHAPE(DEFINE_SHAPE, F64)
+EACH_SHAPE(DEFINE_SHAPE, U32)
 
 // ---- Packing -----------------------------------------------------------------------------------
 
@@ -185,9 +191,10 @@ static void pack(const Packing *packing) {
 
 void IN_VARIANT(fill_gemm)(Isa *isa) {
 #define ENTER(T, rows, vectors) \
-    isa->gemm[sizeof(T) == 8][(rows)-1][(vectors)-1] = multiply_##T##_##rows##_##vectors;
+    isa->gemm[TENON_##T][(rows)-1][(vectors)-1] = multiply_##T##_##rows##_##vectors;
     EACH_SHAPE(ENTER, F32)
     EACH_SHAPE(ENTER, F64)
+    EACH_SHAPE(ENTER, U32)
     isa->gemm_vectors = VECTORS;
     isa->pack = pack;
 }

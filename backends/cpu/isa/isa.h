@@ -97,7 +97,7 @@ typedef struct Isa {
     void (*copy_plane)(Plane to, Plane from, int64_t rows, int64_t columns, int element_bytes);
     void (*count_up)(void *out, int64_t start, int64_t step, int64_t count, int element_bytes);
     int gemm_vectors;
-    GemmFunction *gemm[2][GEMM_ROWS][GEMM_MAX_VECTORS]; // f32 or f64, by rows and vectors less one
+    GemmFunction *gemm[TYPE_COUNT][GEMM_ROWS][GEMM_MAX_VECTORS]; // by rows and vectors, less one
     void (*pack)(const Packing *packing);
 } Isa;
 

@@ -37,6 +37,7 @@ typedef double F64;
 #define VECTOR_OF(Type) Type __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
 typedef VECTOR_OF(F32) VectorF32;
 typedef VECTOR_OF(F64) VectorF64;
+typedef VECTOR_OF(U32) VectorU32;
 
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
 #define FUSED_F32(a, b, c) __builtin_fmaf(a, b, c)
