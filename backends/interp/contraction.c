@@ -133,6 +133,9 @@ static Number convolve(const Operation *operation, Factors factors, const Index 
                                factors.left + pixel * input_features +
                                    (conv->feature_groups > 1 ? group * depth : 0),
                                weights, depth);
+        // Padding is zeros like any others, whose product with an infinity is NaN.
+        for (int64_t i = 0; !inside && is_float(operation->out[0].shape.type) && i < depth; i++)
+            sum.real += 0 * weights[i].real;
     }
     return sum;
 }

@@ -74,6 +74,7 @@ typedef struct Index {
 
 Index index_of(int64_t position, int rank, const int64_t *dims);
 int64_t position_of(const Index *index, tenon_shape shape);
+int64_t stride_of(tenon_shape shape, int dim);
 bool contains(tenon_ints list, int64_t value);
 
 // Where along one dimension of the operand an element of a window lies. False in the padding.

@@ -30,35 +30,40 @@ void run_map(Operation *operation) {
     }
 }
 
-// ---- Reduce ------------------------------------------------------------------------------------
+// ---- Reductions --------------------------------------------------------------------------------
 
-typedef struct Reduction {
+typedef struct Reduction Reduction;
+
+// The position in the operands of one of the elements being reduced, or -1 for padding.
+typedef int64_t Locate(const Reduction *reduction, int64_t element);
+
+struct Reduction {
     const Operation *operation;
+    Locate *locate;
     const Tensor *partials; // one element for each level of the tree
-    Index index;            // into the operands
-} Reduction;
+    Index output;
+};
 
 enum { MAX_TREE_DEPTH = 64 };
 
-// Combines in order, but by halves: a running sum of many floats would be a poor reference.
-static void reduce_range(Reduction *reduction, int level, int64_t first, int64_t count) {
+static void take_element(const Reduction *reduction, int level, int64_t element) {
     const Operation *operation = reduction->operation;
+    int arrays = operation->node->result_count;
+    int64_t position = reduction->locate(reduction, element);
+    copy_elements(arrays, reduction->partials, level, operation->in + (position < 0 ? arrays : 0),
+                  MAX(position, 0));
+}
+
+// Combines in order, but by halves: a running sum of many floats would be a poor reference.
+static void reduce_range(const Reduction *reduction, int level, int64_t first, int64_t count) {
     const Tensor *partials = reduction->partials;
-    if (count > 1) {
-        reduce_range(reduction, level, first, count / 2);
-        reduce_range(reduction, level + 1, first + count / 2, count - count / 2);
-        combine(operation->bodies[0], partials, level, partials, level, partials, level + 1);
+    if (count == 1) {
+        take_element(reduction, level, first);
         return;
     }
-    tenon_shape shape = operation->in[0].shape;
-    for (int dim = shape.rank - 1; dim >= 0; dim--) {
-        if (contains(operation->node->along->dimensions, dim)) {
-            reduction->index.at[dim] = first % shape.dims[dim];
-            first /= shape.dims[dim];
-        }
-    }
-    copy_elements(operation->node->result_count, partials, level, operation->in,
-                  position_of(&reduction->index, shape));
+    reduce_range(reduction, level, first, count / 2);
+    reduce_range(reduction, level + 1, first + count / 2, count - count / 2);
+    combine(reduction->operation->bodies[0], partials, level, partials, level, partials, level + 1);
 }
 
 static Tensor *allocate_partials(const Operation *operation) {
@@ -70,43 +75,71 @@ static Tensor *allocate_partials(const Operation *operation) {
     return partials;
 }
 
-void run_reduce(Operation *operation) {
+// Each result is the initial values, combined with `length` elements.
+static void reduce_all(Operation *operation, Locate *locate, int64_t length, bool by_halves) {
     int arrays = operation->node->result_count;
-    const Tensor *initial = operation->in + arrays;
-    tenon_shape in = operation->in[0].shape;
-    tenon_shape out = operation->out[0].shape;
+    const Tensor *out = operation->out;
     if (!operation->workspace)
         operation->workspace = allocate_partials(operation);
-    Reduction reduction = {operation, operation->workspace, {{0}}};
-    int64_t count = tenon_shape_elements(out);
+    Reduction reduction = {operation, locate, operation->workspace};
+    int64_t count = tenon_shape_elements(out->shape);
+    int64_t run = by_halves ? length : 1;
     for (int64_t i = 0; i < count; i++) {
-        if (tenon_shape_elements(in) == 0) {
-            copy_elements(arrays, operation->out, i, initial, 0);
-            continue;
+        reduction.output = index_of(i, out->shape.rank, out->shape.dims);
+        copy_elements(arrays, out, i, operation->in + arrays, 0);
+        for (int64_t first = 0; first < length; first += run) {
+            reduce_range(&reduction, 0, first, run);
+            combine(operation->bodies[0], out, i, out, i, reduction.partials, 0);
         }
-        Index kept = index_of(i, out.rank, out.dims);
-        for (int dim = 0, next = 0; dim < in.rank; dim++)
-            if (!contains(operation->node->along->dimensions, dim))
-                reduction.index.at[dim] = kept.at[next++];
-        reduce_range(&reduction, 0, 0, tenon_shape_elements(in) / count);
-        combine(operation->bodies[0], operation->out, i, initial, 0, reduction.partials, 0);
     }
 }
 
+static int64_t locate_along_dimensions(const Reduction *reduction, int64_t element) {
+    const Operation *operation = reduction->operation;
+    tenon_shape shape = operation->in[0].shape;
+    Index index = {{0}};
+    for (int dim = shape.rank - 1, kept = operation->out[0].shape.rank; dim >= 0; dim--) {
+        bool is_reduced = contains(operation->node->along->dimensions, dim);
+        index.at[dim] = is_reduced ? element % shape.dims[dim] : reduction->output.at[--kept];
+        element /= is_reduced ? shape.dims[dim] : 1;
+    }
+    return position_of(&index, shape);
+}
+
+void run_reduce(Operation *operation) {
+    int64_t results = tenon_shape_elements(operation->out[0].shape);
+    reduce_all(operation, locate_along_dimensions,
+               tenon_shape_elements(operation->in[0].shape) / MAX(results, 1), true);
+}
+
+// By halves too: the first half's total is combined into every prefix of the second.
+static void scan_range(const Operation *operation, int64_t first, int64_t stride, int64_t count) {
+    int64_t half = count / 2;
+    if (half == 0)
+        return;
+    scan_range(operation, first, stride, half);
+    scan_range(operation, first + half * stride, stride, count - half);
+    const Tensor *out = operation->out;
+    for (int64_t i = half; i < count; i++)
+        combine(operation->bodies[0], out, first + i * stride, out, first + (half - 1) * stride,
+                out, first + i * stride);
+}
+
 void run_reduce_prefix(Operation *operation) {
-    const Tensor *initial = operation->in + operation->node->result_count;
+    int arrays = operation->node->result_count;
     tenon_shape shape = operation->out[0].shape;
-    int64_t dim = operation->node->along->dimensions.at[0];
+    int dim = (int)operation->node->along->dimensions.at[0];
     bool backward = operation->node->along->backward;
-    int64_t count = tenon_shape_elements(shape);
-    for (int64_t step = 0; step < count; step++) {
-        int64_t i = backward ? count - 1 - step : step;
-        Index before = index_of(i, shape.rank, shape.dims);
-        before.at[dim] += backward ? 1 : -1;
-        bool is_first = before.at[dim] < 0 || before.at[dim] == shape.dims[dim];
-        const Tensor *so_far = is_first ? initial : operation->out;
-        int64_t position = is_first ? 0 : position_of(&before, shape);
-        combine(operation->bodies[0], operation->out, i, so_far, position, operation->in, i);
+    int64_t length = shape.dims[dim];
+    int64_t stride = stride_of(shape, dim);
+    for (int i = 0; i < arrays; i++)
+        copy_tensor(operation->out[i], operation->in[i]);
+    for (int64_t i = 0; i < tenon_shape_elements(shape); i++) {
+        if (i / stride % length != (backward ? length - 1 : 0))
+            continue;
+        combine(operation->bodies[0], operation->out, i, operation->in + arrays, 0, operation->out,
+                i);
+        scan_range(operation, i, backward ? -stride : stride, length);
     }
 }
 
@@ -127,21 +160,15 @@ static int64_t window_position(const tenon_window *window, tenon_shape operand, 
     return position_of(&index, operand);
 }
 
+static int64_t locate_in_window(const Reduction *reduction, int64_t element) {
+    const Operation *operation = reduction->operation;
+    return window_position(operation->node->window, operation->in[0].shape, &reduction->output,
+                           element);
+}
+
 void run_reduce_window(Operation *operation) {
-    const tenon_window *window = operation->node->window;
-    int arrays = operation->node->result_count;
-    const Tensor *initial = operation->in + arrays;
-    const Tensor *out = operation->out;
-    int64_t count = tenon_shape_elements(out->shape);
-    for (int64_t i = 0; i < count; i++) {
-        Index output = index_of(i, out->shape.rank, out->shape.dims);
-        copy_elements(arrays, out, i, initial, 0);
-        for (int64_t k = 0; k < window_elements(window); k++) {
-            int64_t position = window_position(window, operation->in[0].shape, &output, k);
-            combine(operation->bodies[0], out, i, out, i, position < 0 ? initial : operation->in,
-                    MAX(position, 0));
-        }
-    }
+    bool is_simple = tenon_simple_combiner(operation->node->bodies[0]) != TENON_NO_OP;
+    reduce_all(operation, locate_in_window, window_elements(operation->node->window), is_simple);
 }
 
 static bool prefers_first(const Frame *select, Tensor operand, int64_t first, int64_t second) {

@@ -49,8 +49,7 @@ void run_sort(Operation *operation) {
     tenon_shape shape = operation->in[0].shape;
     int dim = (int)operation->node->along->dimensions.at[0];
     int64_t length = shape.dims[dim];
-    int64_t stride =
-        tenon_shape_elements((tenon_shape){shape.type, shape.rank - dim - 1, shape.dims + dim + 1});
+    int64_t stride = stride_of(shape, dim);
     for (int64_t first = 0; first < tenon_shape_elements(shape); first++) {
         if (first / stride % length != 0)
             continue;

@@ -95,6 +95,7 @@ void require_window(const Check *check, const tenon_window *window, Ints dims, i
                           window->reversed};
     for (int i = 0; i < COUNT_OF(lists); i++)
         require_length(check, "window", lists[i], dims.count);
+    int64_t elements = 1;
     int64_t least_size = check->node->op == TENON_OP_CONVOLUTION ? 0 : 1;
     for (int i = 0; i < dims.count; i++) {
         REQUIRE(check,
@@ -102,6 +103,8 @@ void require_window(const Check *check, const tenon_window *window, Ints dims, i
                     window->base_dilations.at[i] > 0 && window->window_dilations.at[i] > 0,
                 "expected the window's sizes, strides and dilations to be positive");
         out_dims[i] = window_output_extent(window, i, dims.at[i]);
+        REQUIRE(check, !__builtin_mul_overflow(elements, window->sizes.at[i], &elements),
+                "the window's size overflows");
         REQUIRE(check, out_dims[i] >= 0, "the size of dilated dimension %d overflows", i);
     }
 }

@@ -1,46 +1,15 @@
 // Walks a graph in its final order, giving each value a buffer and copying where it must.
 
-#include "memory/bufferize.h"
-
 #include <limits.h>
 
-// The span of time, counted in nodes, for which one buffer holds a chain of values.
-typedef struct Tenancy {
-    Buffer *buffer;
-    int first, last;
-    bool writable;
-    bool is_fixed;             // the graph's caller chose the buffer
-    bool starts_with_copy;     // made just before node `first`, and not by it
-    struct Tenancy *neighbour; // of a parameter's and a result's in one buffer, the other
-    struct Tenancy *merged_into;
-} Tenancy;
-
-typedef struct Held {
-    Array *array;
-    Tenancy *tenancy;
-    int last_use;
-    // For the node at hand:
-    int mentions;
-    int last_branch; // that had it, counting from 1
-    int tied_to;     // the result that takes its place, counting from 1
-} Held;
-
-typedef struct Walk {
-    Planner *planner;
-    Arena *arena;
-    Graph *graph;
-    const Boundary *boundary;
-    Ordered ordered;
-    Held *held; // by value
-    Block *block;
-} Walk;
+#include "memory/walk.h"
 
 Buffer *new_buffer(Planner *planner, Space space, int index, Shape shape) {
     return KEEP(planner->arena, Buffer, .space = space, .index = index, .shape = shape,
                 .bytes = target_array_bytes(planner->plan->target, shape));
 }
 
-static Array *new_array(Walk *walk, Shape shape, Buffer *buffer) {
+Array *new_array(Walk *walk, Shape shape, Buffer *buffer) {
     Plan *plan = walk->planner->plan;
     Array *array = KEEP(walk->arena, Array, shape, buffer, plan->arrays.count);
     PUSH(walk->arena, plan->arrays, array);
@@ -52,7 +21,7 @@ static Tenancy *new_tenancy(Walk *walk, Shape shape, int time) {
                 .first = time, .last = time, .writable = true);
 }
 
-static Tenancy *tenancy_of(Walk *walk, Value *value) {
+Tenancy *tenancy_of(Walk *walk, Value *value) {
     Held *held = &walk->held[value->id];
     while (held->tenancy->merged_into)
         held->tenancy = held->tenancy->merged_into;
@@ -67,8 +36,7 @@ static Array *hold(Walk *walk, Value *value, Tenancy *tenancy) {
     return held->array;
 }
 
-static void add_copy(Walk *walk, Array *from, Array *to, const tenon_origin *origin,
-                     const char *cause) {
+void add_copy(Walk *walk, Array *from, Array *to, const tenon_origin *origin, const char *cause) {
     Arena *arena = walk->arena;
     Array **arrays = COPY_ARRAY(arena, Array *, ((Array *[]){from, to}), 2);
     PUSH(arena, walk->block->tasks,
@@ -234,97 +202,6 @@ static void place_node(Walk *walk, Node *node, int time) {
         return;
     task->bodies = NEW_ARRAY(arena, Block *, node->body_count);
     (node->op == TENON_OP_WHILE ? place_while_bodies : place_branches)(walk, task);
-}
-
-// ---- Sharing -----------------------------------------------------------------------------------
-
-// Whether one buffer can serve first the one and then the other.
-static bool may_follow(Walk *walk, const Tenancy *earlier, const Tenancy *later) {
-    if (!earlier || !later || earlier->last < later->first)
-        return true;
-    if (earlier->last > later->first || later->starts_with_copy)
-        return false;
-    Node *node = walk->ordered.nodes.at[later->first];
-    if (is_control_flow(node))
-        return false;
-    for (int r = 0; r < node->result_count; r++) {
-        const Tenancy *made = tenancy_of(walk, node->results[r]);
-        if (made == earlier)
-            return false;
-        for (int k = 0; made == later && k < node->operand_count; k++)
-            if (tenancy_of(walk, node->operands[k]) == earlier &&
-                !may_overwrite(node, r, node->operands[k]))
-                return false;
-    }
-    return true;
-}
-
-static void merge(Tenancy *from, Tenancy *into) {
-    if (from->first < into->first) {
-        into->first = from->first;
-        into->starts_with_copy = from->starts_with_copy;
-    }
-    into->last = MAX(into->last, from->last);
-    from->merged_into = into;
-    from->buffer->merged_into = into->buffer;
-}
-
-static Array *settle_result(Walk *walk, int result) {
-    Value *value = walk->ordered.results[result];
-    Array *array = walk->held[value->id].array;
-    Buffer *wanted = walk->boundary->results ? walk->boundary->results[result] : NULL;
-    Tenancy *tenancy = tenancy_of(walk, value);
-    if (!wanted || tenancy->is_fixed)
-        return array;
-    int home = walk->boundary->homes[result];
-    Tenancy *tenant = home < 0 ? NULL : tenancy_of(walk, walk->graph->parameters[home]);
-    if (!walk->planner->shares || !may_follow(walk, tenant, tenancy)) {
-        // That copy is the buffer's next tenant, so no other result may wait there until the end.
-        if (tenant)
-            tenant->neighbour = KEEP(walk->arena, Tenancy, .first = walk->ordered.nodes.count,
-                                     .starts_with_copy = true);
-        Array *copy = new_array(walk, value->shape, wanted);
-        add_copy(walk, array, copy, value->node->origin,
-                 walk->planner->shares
-                     ? "it takes the place of a value that is still read while it is made"
-                     : "reference mode shares no buffers");
-        return copy;
-    }
-    tenancy->buffer->merged_into = wanted;
-    tenancy->buffer = wanted;
-    tenancy->is_fixed = true;
-    tenancy->neighbour = tenant;
-    if (tenant)
-        tenant->neighbour = tenancy;
-    return array;
-}
-
-// Lets a result take the buffer of an operand that dies at the same node.
-static void share_with_operand(Walk *walk, Node *node, int result, int time) {
-    Tenancy *made = tenancy_of(walk, node->results[result]);
-    for (int k = 0; made->first == time && k < node->operand_count; k++) {
-        Tenancy *read = tenancy_of(walk, node->operands[k]);
-        if (!read->writable || read->last != time || read->buffer->bytes != made->buffer->bytes ||
-            (read->is_fixed && made->is_fixed) || !may_follow(walk, read, made))
-            continue;
-        if (!read->is_fixed && may_follow(walk, made->neighbour, read)) {
-            merge(read, made);
-            return;
-        }
-        if (read->is_fixed && may_follow(walk, made, read->neighbour)) {
-            merge(made, read);
-            return;
-        }
-    }
-}
-
-// Backward, so that a chain of operations that ends in a result runs in that result's memory.
-static void share_buffers(Walk *walk) {
-    for (int time = walk->ordered.nodes.count - 1; time >= 0; time--) {
-        Node *node = walk->ordered.nodes.at[time];
-        for (int i = 0; !is_control_flow(node) && i < node->result_count; i++)
-            share_with_operand(walk, node, i, time);
-    }
 }
 
 // ---- The graph ---------------------------------------------------------------------------------

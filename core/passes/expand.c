@@ -20,6 +20,25 @@ static tenon_padding padding_of(Arena *arena, const tenon_window *window, int ra
     return (tenon_padding){{rank, low}, {rank, high}, {rank, interior}};
 }
 
+// Vast strides and dilations can make a padded copy that is far larger than all that is read of it.
+static bool is_worth_padding(Node *node) {
+    enum { SLACK = 64, ALWAYS = 1 << 20 };
+    const tenon_window *window = node->window;
+    Shape input = node->operands[0]->shape;
+    double padded = 1;
+    double read = (double)value_elements(node->results[0]);
+    for (int dim = 0; dim < input.rank; dim++) {
+        int i = node->op == TENON_OP_CONVOLUTION ? ints_find(node->convolution->input_dims, dim) - 2
+                                                 : dim;
+        double extent = (double)input.dims[dim];
+        padded *= i < 0 ? extent
+                        : extent * (double)window->base_dilations.at[i] +
+                              (double)(window->low.at[i] + window->high.at[i]);
+        read *= i < 0 ? 1 : (double)window->sizes.at[i];
+    }
+    return padded <= ALWAYS + SLACK * (read + (double)tenon_shape_elements(input));
+}
+
 static tenon_window without_padding(Arena *arena, tenon_window window) {
     window.low = window.high = ints_filled(arena, window.sizes.count, 0);
     window.base_dilations = ints_filled(arena, window.sizes.count, 1);
@@ -66,15 +85,19 @@ static bool try_expansion(Rewriter *rewriter, Node *node, Value **results) {
     bool contracts = op == TENON_OP_DOT || op == TENON_OP_CONVOLUTION;
     if (!has_scalar_bodies(node) || value_elements(node->results[0]) == 0)
         return false;
+    bool pads = (op == TENON_OP_REDUCE_WINDOW || op == TENON_OP_CONVOLUTION) &&
+                window_has_padding(node->window);
+    if (pads && !is_worth_padding(node))
+        return false;
     if (op == TENON_OP_MAP)
         apply_elementwise(builder, node->bodies[0], shape_dims(shape), node->operands, results);
     else if (op == TENON_OP_REDUCE_PRECISION)
         results[0] = expand_reduce_precision(builder, node);
     else if (op == TENON_OP_SELECT_AND_SCATTER)
         results[0] = expand_select_and_scatter(rewriter, node);
-    else if (op == TENON_OP_REDUCE_WINDOW && window_has_padding(node->window))
+    else if (pads && op == TENON_OP_REDUCE_WINDOW)
         pad_before_window(rewriter, node, results);
-    else if (op == TENON_OP_CONVOLUTION && window_has_padding(node->window))
+    else if (pads)
         results[0] = pad_before_convolution(builder, node);
     else if (contracts && is_narrow_float(shape.type))
         results[0] = accumulate_in_f32(builder, node);

@@ -167,13 +167,16 @@ static int64_t read_direction(Scanner *scanner) {
     scan_expected(scanner, "EQ, NE, LT, LE, GT or GE");
 }
 
-static bool read_is_total_order(Scanner *scanner) {
-    if (scan_accept_word(scanner, "FLOAT") || scan_accept_word(scanner, "SIGNED") ||
-        scan_accept_word(scanner, "UNSIGNED"))
-        return false;
-    if (!scan_accept_word(scanner, "TOTALORDER"))
-        scan_expected(scanner, "FLOAT, TOTALORDER, SIGNED or UNSIGNED");
-    return true;
+// Any type of comparison but the total order only repeats what the operands' type says.
+static bool read_is_total_order(Scanner *scanner, const Instruction *instruction) {
+    if (scan_accept_word(scanner, "TOTALORDER"))
+        return true;
+    const ShapeTree *first = instruction->operands.count ? instruction->operands.at[0]->tree : NULL;
+    tenon_type type = first && first->leaf_count ? first->leaves[0].type : TENON_F32;
+    const char *own = type_is_float(type) ? "FLOAT" : type_is_signed(type) ? "SIGNED" : "UNSIGNED";
+    if (!scan_accept_word(scanner, own))
+        scan_expected(scanner, arena_format(scanner->arena, "%s or TOTALORDER", own));
+    return false;
 }
 
 static void read_slice_sizes(Scanner *scanner, const ShapeTree *result) {
@@ -191,7 +194,7 @@ static bool read_own_syntax(Scanner *scanner, Instruction *instruction, Word key
     if (op == TENON_OP_COMPARE && word_is(key, "direction"))
         attributes->compare.direction = read_direction(scanner);
     else if (op == TENON_OP_COMPARE && word_is(key, "type"))
-        attributes->compare.total_order = read_is_total_order(scanner);
+        attributes->compare.total_order = read_is_total_order(scanner, instruction);
     else if (op == TENON_OP_SLICE && word_is(key, "slice"))
         attributes->slice = read_slice(scanner, instruction->tree);
     else if (op == TENON_OP_DYNAMIC_SLICE && word_is(key, "dynamic_slice_sizes"))
@@ -283,13 +286,27 @@ static AnyAttributes *default_attributes(Arena *arena, tenon_op op) {
     return attributes;
 }
 
+enum { MAX_ATTRIBUTES = 64 };
+
+static Word read_new_key(Scanner *scanner, Word *seen, int count) {
+    Scanner place = *scanner;
+    if (count == MAX_ATTRIBUTES)
+        scan_fail(&place, TENON_INVALID, "expected at most %d attributes", MAX_ATTRIBUTES);
+    seen[count] = scan_word(scanner, "an attribute");
+    for (int i = 0; i < count; i++)
+        if (has_name(&seen[i], &seen[count]))
+            scan_fail(&place, TENON_INVALID, "'%.*s' is given twice", WORD_TEXT(seen[i]));
+    return seen[count];
+}
+
 // attributes = ("," key "=" value)*
 void read_attributes(HloReader *reader, Instruction *instruction) {
     Scanner *scanner = &reader->scanner;
     instruction->attributes = default_attributes(reader->arena, instruction->op);
-    while (scan_accept(scanner, ',')) {
+    Word seen[MAX_ATTRIBUTES];
+    for (int count = 0; scan_accept(scanner, ','); count++) {
         Scanner place = *scanner;
-        Word key = scan_word(scanner, "an attribute");
+        Word key = read_new_key(scanner, seen, count);
         scan_expect(scanner, '=');
         if (read_field(scanner, instruction, key) || read_own_syntax(scanner, instruction, key) ||
             read_bodies(reader, instruction, key))

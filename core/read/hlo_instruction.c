@@ -12,17 +12,27 @@ static bool starts_shape(Scanner ahead) {
     return scan_peek(&ahead) == '[';
 }
 
+static bool have_same_leaves(const ShapeTree *a, const ShapeTree *b) {
+    bool same = a->leaf_count == b->leaf_count;
+    for (int i = 0; same && i < a->leaf_count; i++)
+        same = shape_equal(a->leaves[i], b->leaves[i]);
+    return same;
+}
+
 // operands = [[shape] name ("," [shape] name)*] ")"
 static void read_operands(HloReader *reader, Instruction *instruction) {
     Scanner *scanner = &reader->scanner;
     while (scan_list_continues(scanner, instruction->operands.count, ')')) {
-        if (starts_shape(*scanner))
-            read_shape_tree(scanner);
+        Scanner start = *scanner;
+        const ShapeTree *stated = starts_shape(start) ? read_shape_tree(scanner) : NULL;
         Scanner place = *scanner;
         Word name = read_name(scanner);
         const Named *named = table_find(&reader->names, hash_word(name), has_name, &name);
         if (!named)
             scan_expected(&place, "the name of an earlier instruction");
+        if (stated && !have_same_leaves(stated, named->tree))
+            scan_fail(&start, TENON_INVALID, "expected the shape that '%.*s' was defined with",
+                      WORD_TEXT(name));
         PUSH(reader->arena, instruction->operands, named);
     }
 }

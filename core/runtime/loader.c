@@ -3,10 +3,14 @@
 #include "runtime/loader.h"
 
 #include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -64,8 +68,33 @@ static tenon_status negotiate(Library *library, tenon_error *error) {
                    : TENON_OK;
 }
 
+// dlopen maps what the headers promise without looking, and the process dies if it is not there.
+// Whatever else is wrong with the file is left for dlopen to describe.
+static bool is_cut_short(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    struct stat status;
+    Elf64_Ehdr header;
+    bool is_elf =
+        fstat(file, &status) == 0 && pread(file, &header, sizeof header, 0) == sizeof header &&
+        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64;
+    bool is_short = false;
+    for (size_t i = 0; is_elf && !is_short && i < header.e_phnum; i++) {
+        Elf64_Phdr segment;
+        is_short = pread(file, &segment, sizeof segment,
+                         (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
+                   segment.p_offset + segment.p_filesz > (uint64_t)status.st_size;
+    }
+    close(file);
+    return is_short;
+}
+
 tenon_status library_load(const char *path, Library *library, tenon_error *error) {
-    *library = (Library){.handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
+    *library = (Library){0};
+    if (is_cut_short(path))
+        return error_set(error, TENON_DEVICE_FAILED, "its library is cut short: %s", path);
+    library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library->handle)
         return error_set(error, TENON_DEVICE_FAILED, "its library cannot be loaded: %s", dlerror());
     tenon_status status = negotiate(library, error);

@@ -96,6 +96,9 @@ static const char *read_setting(Arena *arena, Manifest *manifest, const char *ke
 }
 
 static const char *read_lines(Arena *arena, Manifest *manifest, char *text) {
+    // No-break spaces come with text that was copied from a web page.
+    for (char *space = text; (space = strstr(space, "\xc2\xa0"));)
+        space[0] = space[1] = ' ';
     for (int number = 1; *text; number++) {
         char *line = text;
         char *end = text + strcspn(text, "\r\n");

@@ -1,23 +1,16 @@
-// Finding plugins, and opening their devices.
+// The runtime: finding plugins, and loading them.
 
 #include "runtime/runtime.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/target.h"
 #include "runtime/event.h"
-#include "runtime/options.h"
-
-enum { DEFAULT_MAX_LOADS = 32, DEFAULT_MAX_OPERATIONS = 256 };
 
 const char *tenon_version(void) {
     return TENON_VERSION;
 }
-
-// ---- Plugins -----------------------------------------------------------------------------------
 
 typedef struct Discovery {
     tenon_runtime *runtime;
@@ -99,8 +92,7 @@ void tenon_runtime_release(tenon_runtime *runtime) {
     free(runtime);
 }
 
-// With the runtime locked.
-static void load_plugin(Plugin *plugin) {
+void load_plugin(Plugin *plugin) {
     if (plugin->tried || plugin->report.problem)
         return;
     plugin->tried = true;
@@ -120,174 +112,4 @@ const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime, int32_t 
     load_plugin(&runtime->plugins[index]);
     pthread_mutex_unlock(&runtime->lock);
     return &runtime->plugins[index].report;
-}
-
-// ---- Devices -----------------------------------------------------------------------------------
-
-static tenon_status complete_info(tenon_device_info *info, tenon_error *error) {
-    info->description[sizeof info->description - 1] = '\0';
-    info->alignment = info->alignment ? info->alignment : TENON_ARENA_ALIGNMENT;
-    info->workers = MAX(info->workers, 1);
-    info->max_loads = info->max_loads > 0 ? info->max_loads : DEFAULT_MAX_LOADS;
-    info->max_operations = info->max_operations > 0 ? info->max_operations : DEFAULT_MAX_OPERATIONS;
-    info->cache_bytes = info->cache_bytes ? info->cache_bytes : info->max_local_bytes;
-    if (info->alignment & (info->alignment - 1))
-        return error_set(error, TENON_DEVICE_FAILED, "its alignment, %zu, is no power of two",
-                         info->alignment);
-    return TENON_OK;
-}
-
-static tenon_status create_device(tenon_runtime *runtime, Plugin *plugin, int index,
-                                  tenon_error *error) {
-    tenon_device *device = calloc(1, sizeof *device);
-    if (!device)
-        return error_no_memory(error);
-    *device = (tenon_device){runtime,
-                             &plugin->manifest,
-                             &plugin->library.table,
-                             .index = index,
-                             .info.size = sizeof device->info,
-                             .next = plugin->devices};
-    snprintf(device->name, sizeof device->name, "%.80s:%d", plugin->manifest.name, index);
-    tenon_status status =
-        device->plugin->open_device(index, &device->backend, &device->info, error);
-    if (status == TENON_OK && (status = complete_info(&device->info, error)) != TENON_OK)
-        device->plugin->close_device(device->backend);
-    if (status != TENON_OK) {
-        free(device);
-        return status;
-    }
-    pthread_mutex_init(&device->lock, NULL);
-    plugin->devices = device;
-    return TENON_OK;
-}
-
-static tenon_status find_device(tenon_runtime *runtime, Plugin *plugin, long index,
-                                tenon_device **out_device, tenon_error *error) {
-    load_plugin(plugin);
-    if (plugin->report.problem)
-        return error_set(error, TENON_DEVICE_FAILED, "%s", plugin->report.problem);
-    if (index >= plugin->report.device_count)
-        return error_set(error, TENON_NOT_FOUND, "its last device is number %d",
-                         plugin->report.device_count - 1);
-    for (*out_device = plugin->devices; *out_device; *out_device = (*out_device)->next)
-        if ((*out_device)->index == index)
-            return TENON_OK;
-    TRY(create_device(runtime, plugin, (int)index, error));
-    *out_device = plugin->devices;
-    return TENON_OK;
-}
-
-static tenon_status open_device(tenon_runtime *runtime, Plugin *plugin, long index,
-                                tenon_device **out_device, tenon_error *error) {
-    pthread_mutex_lock(&runtime->lock);
-    tenon_status status = find_device(runtime, plugin, index, out_device, error);
-    pthread_mutex_unlock(&runtime->lock);
-    if (status != TENON_OK)
-        error_add_context(error, status, "cannot open the device %s:%ld", plugin->manifest.name,
-                          index);
-    return status;
-}
-
-static tenon_status no_such_device(const tenon_runtime *runtime, const char *name,
-                                   tenon_error *error) {
-    char names[512] = "";
-    for (int i = 0; i < runtime->plugin_count; i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
-                 runtime->plugins[i].manifest.name);
-    return error_set(error, TENON_NOT_FOUND, "there is no device '%.200s'; the plugins are: %s",
-                     name, *names ? names : "none");
-}
-
-static tenon_status open_by_name(tenon_runtime *runtime, const char *name,
-                                 tenon_device **out_device, tenon_error *error) {
-    size_t length = strcspn(name, ":");
-    const char *digits = name[length] ? name + length + 1 : "0";
-    if (!*digits || digits[strspn(digits, "0123456789")])
-        return error_set(error, TENON_INVALID,
-                         "expected a device as NAME or NAME:INDEX, found '%.200s'", name);
-    Plugin *found = NULL;
-    for (int i = 0; i < runtime->plugin_count; i++) {
-        const Manifest *manifest = &runtime->plugins[i].manifest;
-        if (strncmp(manifest->name, name, length) == 0 && !manifest->name[length] &&
-            (!found || !manifest->problem))
-            found = &runtime->plugins[i];
-    }
-    return found ? open_device(runtime, found, strtol(digits, NULL, 10), out_device, error)
-                 : no_such_device(runtime, name, error);
-}
-
-tenon_status tenon_device_open(tenon_runtime *runtime, const char *name, tenon_device **out_device,
-                               tenon_error *error) {
-    ENSURE_ERROR(error);
-    *out_device = NULL;
-    name = name ? name : variable("TENON_DEVICE");
-    if (name)
-        return open_by_name(runtime, name, out_device, error);
-    bool reference = false;
-    TRY(read_flag_variable("TENON_REFERENCE", &reference, error));
-    if (reference)
-        return tenon_device_open_reference(runtime, out_device, error);
-    for (int i = 0; i < runtime->plugin_count; i++)
-        if (open_device(runtime, &runtime->plugins[i], 0, out_device, error) == TENON_OK)
-            return TENON_OK;
-    return error_set(error, TENON_DEVICE_FAILED,
-                     "none of the %d plugins has a device; `tenon devices` says why",
-                     runtime->plugin_count);
-}
-
-tenon_status tenon_device_open_reference(tenon_runtime *runtime, tenon_device **out_device,
-                                         tenon_error *error) {
-    ENSURE_ERROR(error);
-    *out_device = NULL;
-    for (int i = 0; i < runtime->plugin_count; i++)
-        if (runtime->plugins[i].manifest.reference && !runtime->plugins[i].manifest.problem)
-            return open_device(runtime, &runtime->plugins[i], 0, out_device, error);
-    return error_set(error, TENON_DEVICE_FAILED, "no manifest has 'reference = true'");
-}
-
-// A fallback device passes work only down the ranks, so that it cannot come round again.
-tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
-                                  tenon_error *error) {
-    tenon_runtime *runtime = device->runtime;
-    for (int below = device->manifest->fallback > 0 ? device->manifest->fallback : INT_MAX;;) {
-        Plugin *best = NULL;
-        for (Plugin *plugin = runtime->plugins; plugin < runtime->plugins + runtime->plugin_count;
-             plugin++) {
-            int rank = plugin->manifest.problem ? 0 : plugin->manifest.fallback;
-            if (rank < below && rank > (best ? best->manifest.fallback : 0))
-                best = plugin;
-        }
-        if (!best)
-            return error_set(error, TENON_UNSUPPORTED, "there is no device to fall back on");
-        if (open_device(runtime, best, 0, out_device, error) == TENON_OK)
-            return TENON_OK;
-        below = best->manifest.fallback;
-    }
-}
-
-const char *tenon_device_name(const tenon_device *device) {
-    return device->name;
-}
-
-const char *tenon_device_description(const tenon_device *device) {
-    return device->info.description;
-}
-
-tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
-                             uint64_t *out_memory, tenon_error *error) {
-    size_t limit = device->info.memory_bytes;
-    tenon_status status =
-        limit && bytes > limit
-            ? error_set(error, TENON_OUT_OF_MEMORY, "it has only %zu", limit)
-            : device->plugin->allocate(device->backend, MAX(bytes, 1), out_memory, error);
-    if (status != TENON_OK)
-        error_add_context(error, status, "%s cannot allocate %zu bytes for %s", device->name, bytes,
-                          purpose);
-    return status;
-}
-
-size_t device_array_bytes(const tenon_device *device, Shape shape) {
-    return target_array_bytes(&(Target){.plugin = device->plugin, .backend = device->backend},
-                              shape);
 }

@@ -60,6 +60,9 @@ static inline bool drop_reference(atomic_int *references) {
     return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 1;
 }
 
+// With the runtime locked. A failure is left in the plugin's report.
+void load_plugin(Plugin *plugin);
+
 // The device that runs what `device` declines.
 tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
                                   tenon_error *error);

@@ -7,9 +7,9 @@
 
 // Dense, row-major and little-endian, whatever its file was.
 typedef struct Array {
-    char *name;      // within its archive, or NULL
-    char *origin;    // for messages
-    tenon_type type; // none if NumPy knew only the size of its elements
+    char *name;   // within its archive, or NULL
+    char *origin; // for messages
+    tenon_type type;
     int element_bytes, rank;
     int64_t dims[TENON_MAX_RANK];
     char *data;

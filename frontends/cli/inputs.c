@@ -115,9 +115,6 @@ static Array make_up(tenon_shape shape, uint64_t *state) {
 
 static void check_shape(Array *array, int index, const tenon_port *parameter) {
     tenon_shape wanted = parameter->shape;
-    if (!array->type && array->element_bytes == tenon_type_describe(wanted.type)->bytes &&
-        wanted.type != TENON_PRED)
-        array->type = wanted.type;
     bool fits = array->type == wanted.type && array->rank == wanted.rank;
     for (int i = 0; fits && i < wanted.rank; i++)
         fits = array->dims[i] == wanted.dims[i];

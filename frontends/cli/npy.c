@@ -44,11 +44,13 @@ static bool parse_type(Array *array, const char *value) {
         fail(EXIT_BAD_INPUT,
              "%s holds pickled Python objects, not numbers; save each array by itself",
              array->origin);
-    long size = *kind ? strtol(kind + 1, NULL, 10) : 0;
-    for (tenon_type type = TENON_PRED; *kind != 'V' && tenon_type_describe(type)->name; type++)
+    char *end = NULL;
+    long size = *kind ? strtol(kind + 1, &end, 10) : 0;
+    for (tenon_type type = TENON_PRED; end && *end == *value && tenon_type_describe(type)->name;
+         type++)
         if (kind_letter(type) == *kind && tenon_type_describe(type)->bytes == size)
             array->type = type;
-    if (!array->type && !(*kind == 'V' && size > 0 && size <= 8))
+    if (!array->type)
         fail(EXIT_BAD_INPUT, "%s: the NumPy type '%.*s' is not supported", array->origin,
              (int)strcspn(code, "'\""), code);
     array->element_bytes = (int)size;
@@ -124,7 +126,11 @@ Array parse_npy(Bytes bytes, const char *origin) {
     char *header = split_header(bytes, origin, &start);
     bool is_swapped = parse_type(&array, value_of(header, "descr", origin));
     size_t size = parse_shape(&array, value_of(header, "shape", origin));
-    bool is_column_major = *value_of(header, "fortran_order", origin) == 'T';
+    const char *order = value_of(header, "fortran_order", origin);
+    bool is_column_major = strncmp(order, "True", 4) == 0;
+    if (!is_column_major && strncmp(order, "False", 5) != 0)
+        fail(EXIT_BAD_INPUT, "%s: the fortran_order in its header is neither True nor False",
+             origin);
     free(header);
     if (bytes.size - start != size)
         fail(EXIT_BAD_INPUT, "%s %s: its shape needs %zu bytes of elements, and it has %zu", origin,

@@ -122,6 +122,10 @@ BAD_INPUTS = {
     "parameter 0 (x) is f32[2,3], but arr_0 in in.npz is f64[2,3]": lambda: np.savez(
         "in.npz", X.astype(float), Y
     ),
+    "is f32[2,3], but arr_0 in in.npz is bf16[2,3]": lambda: np.savez(
+        "in.npz", X.astype(ml_dtypes.bfloat16), Y
+    ),
+    "the NumPy type '|V4' is not supported": lambda: np.savez("in.npz", X.view("V4"), Y),
     "z in in.npz: no parameter has that name": lambda: np.savez("in.npz", x=X, z=Y),
     "has arr_2 where arr_1 was expected": lambda: np.savez("in.npz", arr_0=X, arr_2=Y),
     "pickled Python objects": lambda: np.savez("in.npz", {"x": X}),
@@ -240,6 +244,13 @@ def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
     lines = tenon("devices", env=env).stdout.splitlines()
     assert lines[0].split()[:2] == ["cpu:0", "portable,"] and lines[1].startswith("interp:0")
     assert "skipped: its library cannot be loaded" in lines[2] and "libgone.so" in lines[2]
+
+
+def test_a_plugin_that_was_only_half_copied(tenon, tmp_path):
+    (tmp_path / "libhalf.so").write_bytes((BUILD / "lib/tenon/libtenon-cpu.so").read_bytes()[:9000])
+    (tmp_path / "half.plugin").write_text("name = half\nlibrary = libhalf.so\n")
+    output = tenon("devices", env=os.environ | {"TENON_PLUGIN_PATH": str(tmp_path)}).stdout
+    assert "skipped: its library is cut short" in output
 
 
 @pytest.mark.parametrize("command", ["devices", "info", "run", "bench", "plan"])

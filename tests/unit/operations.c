@@ -159,6 +159,36 @@ Test(operations, reductions) {
            "{1, 2, 3, 4}", "{10, 9, 7, 4}");
 }
 
+Test(operations, long_sums_of_narrow_floats_do_not_stall) {
+    const char *program = COMBINER(
+        "add", "bf16", "add") "ENTRY e { a = bf16[] parameter(0) z = bf16[] constant(0)"
+                              " x = bf16[512] broadcast(a), dimensions={} w = bf16[1] "
+                              "reduce-window(x, z), window={size=512}, to_apply=add"
+                              " c = bf16[512] reduce-window(x, z), window={size=512 pad=511_0}, "
+                              "to_apply=add l = bf16[1] slice(c), slice={[511:512]}"
+                              " r = (bf16[1], bf16[1]) tuple(w, l) }";
+    cr_expect_str_eq(run_text(program, "1", &reference_setting), "{512}; {512}");
+    for (const Setting *setting = all_settings(); setting->device; setting++)
+        if (!setting->exact) // where every step is rounded
+            cr_expect_str_eq(run_text(program, "1", setting), "{512}; {512}", "%s",
+                             setting_name(setting));
+}
+
+Test(operations, a_vast_dilation_takes_no_memory) {
+    expect(COMBINER("add", "s32", "add")
+               BINARY("s32[3]", "s32[]", "s32[3]",
+                      "reduce-window(a, b), window={size=1 stride=1000000000000 "
+                      "lhs_dilate=1000000000000}, to_apply=add"),
+           "{1, 2, 3}; 0", "{1, 2, 3}");
+}
+
+Test(operations, padding_times_infinity_is_nan) {
+    expect(BINARY("f32[1,1,2]", "f32[1,1,2]", "f32[1,1,2]",
+                  "convolution(a, b), window={size=2 pad=1_0}, dim_labels=bf0_oi0->bf0"
+                  " s = pred[1,1,2] compare(r, r), direction=NE"),
+           "{{{1, 2}}}; {{{inf, 1}}}", "{{{true, false}}}");
+}
+
 Test(operations, select_and_scatter_takes_the_first_of_equals) {
     expect(COMBINER("add", "f32", "add") COMPARER("ge", "f32", "GE")
                BINARY("f32[4]", "f32[3]", "f32[]",

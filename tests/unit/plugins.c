@@ -62,11 +62,13 @@ Test(plugins, broken_manifests) {
 
 Test(plugins, a_manifest_as_people_save_it) {
     const tenon_plugin_report *report =
-        load_manifest("\xef\xbb\xbf# mine\r\n\r\n  Name\t=\tmine  # short\r\nlater_key = 1\r\n"
+        load_manifest("\xef\xbb\xbf# mine\r\n\r\n  Name\t=\tmine  # short\r\npriority\xc2\xa0= "
+                      "5\r\nlater_key = 1\r\n"
                       "library = \"" TEST_PLUGINS "/libopaque.so\"");
     cr_expect_null(report->problem, "found: %s", report->problem);
     cr_expect_str_eq(report->name, "mine");
     cr_expect_eq(report->device_count, 2);
+    cr_expect_eq(report, tenon_runtime_plugin(runtime, 1));
 }
 
 Test(plugins, a_device_asked_for_by_name_never_becomes_another) {

@@ -35,6 +35,15 @@ Test(reader, syntax_errors_say_where_and_what_was_expected) {
                    "p.hlo:3:27: expected an attribute of negate, found 'axis'");
 }
 
+Test(reader, text_that_contradicts_itself) {
+    expect_refusal(AFTER_PARAMETER("b = f32[2,3] negate(s32[9] a)"), TENON_INVALID,
+                   "p.hlo:3:23: expected the shape that 'a' was defined with");
+    expect_refusal(AFTER_PARAMETER("b = f32[2,3] reverse(a), dimensions={0}, dimensions={1}"),
+                   TENON_INVALID, "p.hlo:3:44: 'dimensions' is given twice");
+    expect_refusal(AFTER_PARAMETER("b = pred[2,3] compare(a, a), direction=LT, type=UNSIGNED"),
+                   TENON_INVALID, "p.hlo:3:51: expected FLOAT or TOTALORDER, found 'UNSIGNED'");
+}
+
 Test(reader, shape_errors_give_both_shapes) {
     expect_refusal(AFTER_PARAMETER("b = f32[3,2] negate(a)"), TENON_INVALID,
                    "p.hlo:3:16: negate: expected result 0 to be f32[2,3], found f32[3,2]");

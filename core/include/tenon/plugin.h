@@ -189,7 +189,8 @@ typedef struct tenon_indexing {
     int64_t unique;         // scatter only: the program promises that no windows overlap
 } tenon_indexing;
 
-// Every list has an entry for each dimension of the window.
+// Every list has an entry for each dimension of the window. Unless its combiner is simple, a
+// reduce-window takes in each window's elements one at a time, in row-major order.
 typedef struct tenon_window {
     tenon_ints sizes, strides, low, high, base_dilations, window_dilations, reversed;
 } tenon_window;
