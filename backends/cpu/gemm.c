@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 enum {
-    DEPTH = 256,         // of a block: six rows of A this long stay in the first-level cache
-    UNPACKED_DEPTH = 32, // rows of B that are streamed at once when it is read where it lies
+    DEPTH = 256,           // of a block: six rows of A this long stay in the first-level cache
+    UNPACKED_DEPTH = 32,   // rows of B that are streamed at once when it is read where it lies
+    CROWDED_STRIDE = 2048, // bytes
     ROW_BLOCK = 16 * GEMM_ROWS,
     MAX_UNPACKED_ROWS = 2 * GEMM_ROWS, // with more, packing B pays
     MAX_PARTIAL_BYTES = 256 << 10,     // of C, for tasks to share the depth
@@ -147,6 +148,11 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
         even_block(columns, MIN(MAX(room / spans[K].block, stage->width), 4096), stage->width);
     spans[M].block = MIN(rows, ROW_BLOCK);
     spans[BATCH].block = 1;
+    int64_t row_bytes =
+        stage->matrices[A]->strides[spans[M].axes[spans[M].rank - 1]] * stage->bytes;
+    stage->copies_rows = !stage->packs_a && spans[K].rank == 1 && is_dense_along(stage, A, K) &&
+                         row_bytes % CROWDED_STRIDE == 0 &&
+                         spans[N].block >= (int64_t)8 * stage->width;
     stage->fetch_depth = round_up(divide_up(spans[K].block, spans[N].block / stage->width), 16);
 }
 
@@ -157,7 +163,8 @@ static void reserve_scratch(GemmStage *stage) {
         for (Matrix matrix = A; matrix < MATRIX_COUNT; matrix++)
             stage->offsets[role][matrix] = reserve(total, spans[role].block * sizeof(int64_t));
     stage->packed_steps = reserve(total, spans[K].block * sizeof(int64_t));
-    int64_t elements[] = {stage->packs_a ? round_up(spans[M].block, GEMM_ROWS) * spans[K].block : 0,
+    int64_t elements[] = {stage->packs_a ? round_up(spans[M].block, GEMM_ROWS) * spans[K].block
+                                         : GEMM_ROWS * (spans[K].block + BLOCK),
                           stage->packs_b ? spans[N].block * spans[K].block : 0};
     size_t staging_bytes = 0;
     for (Matrix matrix = A; matrix <= B; matrix++) {

@@ -37,6 +37,7 @@ typedef struct GemmStage {
     int bytes, lanes; // of an element, and in a vector
     int width;        // of a panel of B
     bool packs_a, packs_b;
+    bool copies_rows;    // of A, a tile's at a time
     int64_t fetch_depth; // of the next rows of A, asked for with each tile
 
     // In scratch.

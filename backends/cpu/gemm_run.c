@@ -172,6 +172,16 @@ static void multiply_across(const Product *product, GemmTile *tile, int64_t firs
     }
 }
 
+// Rows that are a multiple of a page apart would push each other out of the first-level cache.
+static void bring_rows_together(const Product *product, GemmTile *tile, int rows) {
+    const GemmStage *stage = product->stage;
+    const int64_t *along = offsets_of(product, K, A);
+    int64_t bytes = tile->depth * stage->bytes;
+    char *copy = product->work->scratch + stage->packed[A];
+    for (int y = 0; y < rows; y++, copy += round_up(bytes, CACHE_LINE) + CACHE_LINE)
+        tile->a[y] = (char *)memcpy(copy, tile->a[y] + along[0], bytes) - along[0];
+}
+
 static void multiply_block(const Product *product) {
     const GemmStage *stage = product->stage;
     char *scratch = product->work->scratch;
@@ -194,6 +204,8 @@ static void multiply_block(const Product *product) {
             tile.a[y] = stage->packs_a
                             ? scratch + stage->packed[A] + (first * tile.depth + y) * stage->bytes
                             : product->data[A] + offsets_of(product, M, A)[first + y];
+        if (stage->copies_rows)
+            bring_rows_together(product, &tile, rows);
         multiply_across(product, &tile, first, rows);
         first += rows;
     }

@@ -21,7 +21,7 @@ test_manifest(opaque)
 add_library(test-cpu-entry STATIC ${PROJECT_SOURCE_DIR}/backends/cpu/plugin.c)
 target_compile_definitions(test-cpu-entry PRIVATE tenon_plugin_entry=cpu_plugin_entry)
 target_link_libraries(test-cpu-entry PUBLIC tenon-cpu-engines tenon-cpu-machine)
-tenon_cpu_primitives(test-cpu-wide wide 64 -O1)
+tenon_cpu_primitives(test-cpu-wide wide 64 -O1 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>)
 test_plugin(cramped cramped.c test-cpu-entry test-cpu-wide)
 test_manifest(cramped)
 
