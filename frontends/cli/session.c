@@ -45,6 +45,22 @@ static void dump_text(void *context, const char *title, const char *text) {
     write_whole_file(path, &(Bytes){(char *)text, strlen(text)}, 1);
 }
 
+static tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments) {
+    tenon_device *device;
+    tenon_error error;
+    if (arguments->options.reference && !arguments->device) {
+        require(tenon_device_open_reference(runtime, &device, &error), &error);
+        return device;
+    }
+    require(tenon_device_open(runtime, arguments->device, &device, &error), &error);
+    tenon_device *reference;
+    if (!arguments->device && !getenv("TENON_DEVICE") &&
+        tenon_device_open_reference(runtime, &reference, &error) == TENON_OK && reference == device)
+        fprintf(stderr, "tenon: warning: only the slow %s would open; `tenon devices` says why\n",
+                tenon_device_name(device));
+    return device;
+}
+
 Session open_session(const Arguments *arguments) {
     Session session = {0};
     tenon_error error;
@@ -55,11 +71,7 @@ Session open_session(const Arguments *arguments) {
     free(bytes.data);
 
     require(tenon_runtime_create(NULL, &session.runtime, &error), &error);
-    if (arguments->options.reference && !arguments->device)
-        require(tenon_device_open_reference(session.runtime, &session.device, &error), &error);
-    else
-        require(tenon_device_open(session.runtime, arguments->device, &session.device, &error),
-                &error);
+    session.device = open_device(session.runtime, arguments);
 
     Dump dump = {arguments->dump, 0};
     tenon_options options = arguments->options;

@@ -156,6 +156,13 @@ CASES = {
         whole(0, 8, 40),
         normal(40, 3),
     ),
+    "unique indices": (
+        with_gradient(
+            lambda x, u: x.at[jnp.arange(900) * 7 % 901].add(jnp.tanh(u), unique_indices=True) * 2
+        ),
+        normal(901, 130),
+        normal(900, 130),
+    ),
     "batched windows": (
         with_gradient(
             lambda x: jax.vmap(lambda r, i: lax.dynamic_slice(r, (i, 1), (3, 2)))(

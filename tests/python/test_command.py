@@ -246,6 +246,11 @@ def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
     assert "skipped: its library cannot be loaded" in lines[2] and "libgone.so" in lines[2]
 
 
+def test_ending_up_on_the_interpreter_is_not_silent(tenon):
+    done = tenon("run", "p.hlo", "in.npz", env=os.environ | {"TENON_CPU_ISA": "mmx"})
+    assert "only the slow interp:0 would open" in done.stderr
+
+
 def test_a_plugin_that_was_only_half_copied(tenon, tmp_path):
     (tmp_path / "libhalf.so").write_bytes((BUILD / "lib/tenon/libtenon-cpu.so").read_bytes()[:9000])
     (tmp_path / "half.plugin").write_text("name = half\nlibrary = libhalf.so\n")

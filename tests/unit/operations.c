@@ -1,4 +1,4 @@
-// Each operation on a case whose answer was worked out by hand, in every setting.
+// Each operation on a case whose answer follows from its definition, in every setting.
 
 #include <criterion/criterion.h>
 

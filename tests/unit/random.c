@@ -2,8 +2,10 @@
 // printed and read back.
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 #include "random/generator.h"
+#include "support/harness.h"
 
 static void check_seeds(uint64_t count, bool single) {
     for (uint64_t seed = 0; seed < count; seed++) {
@@ -12,7 +14,13 @@ static void check_seeds(uint64_t count, bool single) {
     }
 }
 
+static void say_what_is_covered(void) {
+    for (const Setting *setting = all_settings(); setting->device; setting++)
+        printf("against reference mode: %s\n", setting_name(setting));
+}
+
 Test(random, operations) {
+    say_what_is_covered();
     check_seeds(1000, true);
 }
 
