@@ -40,8 +40,8 @@ Value *expand_reduce_precision(Builder *builder, Node *node) {
     if (node->precision->mantissa_bits < mantissa_bits)
         magnitude = round_off(builder, magnitude, mantissa_bits - node->precision->mantissa_bits);
     if (node->precision->exponent_bits < exponent_bits) {
-        uint64_t bias = (UINT64_C(1) << (exponent_bits - 1)) - 1;
-        uint64_t reach = (UINT64_C(1) << (node->precision->exponent_bits - 1)) - 1;
+        uint64_t bias = (UINT64_C(1) << exponent_bits) / 2 - 1;
+        uint64_t reach = (UINT64_C(1) << node->precision->exponent_bits) / 2 - 1;
         Value *too_large =
             build_compare(builder, TENON_GE, magnitude,
                           constant_like(builder, bits, (bias + reach + 1) << mantissa_bits));
