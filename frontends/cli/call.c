@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-Call create_call(const Session *session) {
-    int inputs = tenon_program_parameter_count(session->program);
-    int results = tenon_program_result_count(session->program);
+Call create_call(const Compiled *compiled) {
+    int inputs = tenon_program_parameter_count(compiled->program);
+    int results = tenon_program_result_count(compiled->program);
     Call call = {.inputs = allocate(inputs, sizeof(tenon_buffer *)),
                  .donate = allocate(inputs, sizeof(bool))};
     for (int i = 0; i < inputs; i++)
-        call.donate[i] = tenon_program_parameter(session->program, i)->donation != TENON_KEPT;
+        call.donate[i] = tenon_program_parameter(compiled->program, i)->donation != TENON_KEPT;
     call.call = (tenon_call){sizeof call.call,
                              inputs,
                              call.inputs,
@@ -20,11 +20,11 @@ Call create_call(const Session *session) {
     return call;
 }
 
-void fill_inputs(Call *call, const Session *session, const Arrays *inputs) {
+void fill_inputs(Call *call, const Compiled *compiled, const Arrays *inputs) {
     tenon_error error;
     for (int i = 0; i < inputs->count; i++)
         if (!call->inputs[i])
-            require(tenon_buffer_create(session->device, shape_of(&inputs->at[i]),
+            require(tenon_buffer_create(compiled->device, shape_of(&inputs->at[i]),
                                         inputs->at[i].data, &call->inputs[i], &error),
                     &error);
 }

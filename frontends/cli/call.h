@@ -11,9 +11,9 @@ typedef struct Call {
     bool *donate;
 } Call;
 
-Call create_call(const Session *session);
+Call create_call(const Compiled *compiled);
 // Puts on the device the inputs that are not there.
-void fill_inputs(Call *call, const Session *session, const Arrays *inputs);
+void fill_inputs(Call *call, const Compiled *compiled, const Arrays *inputs);
 // Releases the results and the donated inputs, ready for another run.
 void reset_call(Call *call);
 void release_call(Call *call);

@@ -72,19 +72,19 @@ void check_writable(const char *path);
 // All or nothing: on failure, a file that was there is as it was.
 void write_whole_file(const char *path, const Bytes *pieces, int count);
 
-// session.c
-typedef struct Session {
+// compile.c
+typedef struct Compiled {
     tenon_runtime *runtime;
     tenon_device *device;
     tenon_program *program;
     tenon_executable *executable;
     double compile_ms;
-} Session;
+} Compiled;
 
 double milliseconds(void);
 tenon_program *load_program(const char *path);
-Session open_session(const Arguments *arguments);
-void close_session(Session *session);
-void warn_of_fallbacks(const Session *session);
+Compiled compile_program(const Arguments *arguments);
+void release_compiled(Compiled *compiled);
+void warn_of_fallbacks(const Compiled *compiled);
 
 #endif

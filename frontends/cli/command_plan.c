@@ -33,9 +33,9 @@ static void print_remarks(const char *title, const tenon_remark *const *remarks,
 }
 
 void command_plan(const Arguments *arguments) {
-    Session session = open_session(arguments);
-    const tenon_plan *plan = tenon_executable_plan(session.executable);
-    const char *device = tenon_device_name(session.device);
+    Compiled compiled = compile_program(arguments);
+    const tenon_plan *plan = tenon_executable_plan(compiled.executable);
+    const char *device = tenon_device_name(compiled.device);
     if (arguments->json) {
         print_json(json_pack("{s:o, s:I, s:I, s:I, s:I, s:i, s:o, s:o}", "device",
                              json_text(device), "temp_bytes", (json_int_t)plan->temp_bytes,
@@ -54,5 +54,5 @@ void command_plan(const Arguments *arguments) {
         print_remarks("copies", plan->copies, plan->copy_count);
         print_remarks("fallbacks", plan->fallbacks, plan->fallback_count);
     }
-    close_session(&session);
+    release_compiled(&compiled);
 }

@@ -53,11 +53,11 @@ static json_t *json_rows(tenon_shape shape, const char *data) {
     return rows;
 }
 
-static void print_results(const Arguments *arguments, const Session *session,
+static void print_results(const Arguments *arguments, const Compiled *compiled,
                           const Arrays *results) {
     json_t *list = json_array();
     for (int i = 0; i < results->count; i++) {
-        const tenon_port *port = tenon_program_result(session->program, i);
+        const tenon_port *port = tenon_program_result(compiled->program, i);
         if (arguments->json) {
             json_t *entry = json_shape(port->shape);
             json_object_set_new(entry, "name", json_text(port->name));
@@ -72,7 +72,7 @@ static void print_results(const Arguments *arguments, const Session *session,
         }
     }
     if (arguments->json)
-        print_json(json_pack("{s:o, s:O}", "device", json_text(tenon_device_name(session->device)),
+        print_json(json_pack("{s:o, s:O}", "device", json_text(tenon_device_name(compiled->device)),
                              "results", list));
     json_decref(list);
 }
@@ -93,12 +93,12 @@ static void save_results(const char *path, const Arrays *results) {
     free(pieces[0].data);
 }
 
-static Arrays compute_results(const Session *session, Arrays *inputs) {
-    Call call = create_call(session);
-    fill_inputs(&call, session, inputs);
+static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
+    Call call = create_call(compiled);
+    fill_inputs(&call, compiled, inputs);
     release_arrays(inputs);
     tenon_error error;
-    require(tenon_run(session->executable, &call.call, &error), &error);
+    require(tenon_run(compiled->executable, &call.call, &error), &error);
     Arrays results = {allocate(call.call.result_count, sizeof(Array)), call.call.result_count};
     for (int i = 0; i < results.count; i++) {
         tenon_shape shape = tenon_buffer_shape(call.call.results[i]);
@@ -112,19 +112,19 @@ static Arrays compute_results(const Session *session, Arrays *inputs) {
 }
 
 void command_run(const Arguments *arguments) {
-    Session session = open_session(arguments);
-    int count = tenon_program_result_count(session.program);
+    Compiled compiled = compile_program(arguments);
+    int count = tenon_program_result_count(compiled.program);
     if (arguments->output && wants_npy(arguments->output) && count != 1)
         fail(EXIT_BAD_INPUT,
              "a .npy file holds one array, but the program has %d results; use .npz", count);
     if (arguments->output)
         check_writable(arguments->output);
-    Arrays inputs = gather_inputs(arguments, session.program);
-    warn_of_fallbacks(&session);
-    Arrays results = compute_results(&session, &inputs);
+    Arrays inputs = gather_inputs(arguments, compiled.program);
+    warn_of_fallbacks(&compiled);
+    Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)
         save_results(arguments->output, &results);
-    print_results(arguments, &session, &results);
+    print_results(arguments, &compiled, &results);
     release_arrays(&results);
-    close_session(&session);
+    release_compiled(&compiled);
 }

@@ -61,37 +61,38 @@ static tenon_device *open_device(tenon_runtime *runtime, const Arguments *argume
     return device;
 }
 
-Session open_session(const Arguments *arguments) {
-    Session session = {0};
+Compiled compile_program(const Arguments *arguments) {
+    Compiled compiled = {0};
     tenon_error error;
     Bytes bytes = read_whole_file(arguments->program);
     double start = milliseconds();
-    session.program = read_program(bytes, arguments->program);
-    session.compile_ms = milliseconds() - start;
+    compiled.program = read_program(bytes, arguments->program);
+    compiled.compile_ms = milliseconds() - start;
     free(bytes.data);
 
-    require(tenon_runtime_create(NULL, &session.runtime, &error), &error);
-    session.device = open_device(session.runtime, arguments);
+    require(tenon_runtime_create(NULL, &compiled.runtime, &error), &error);
+    compiled.device = open_device(compiled.runtime, arguments);
 
     Dump dump = {arguments->dump, 0};
     tenon_options options = arguments->options;
     options.dump = dump.folder ? dump_text : NULL;
     options.dump_context = &dump;
     start = milliseconds();
-    require(tenon_compile(session.device, session.program, &options, &session.executable, &error),
-            &error);
-    session.compile_ms += milliseconds() - start;
-    return session;
+    require(
+        tenon_compile(compiled.device, compiled.program, &options, &compiled.executable, &error),
+        &error);
+    compiled.compile_ms += milliseconds() - start;
+    return compiled;
 }
 
-void close_session(Session *session) {
-    tenon_executable_release(session->executable);
-    tenon_program_release(session->program);
-    tenon_runtime_release(session->runtime);
+void release_compiled(Compiled *compiled) {
+    tenon_executable_release(compiled->executable);
+    tenon_program_release(compiled->program);
+    tenon_runtime_release(compiled->runtime);
 }
 
-void warn_of_fallbacks(const Session *session) {
-    const tenon_plan *plan = tenon_executable_plan(session->executable);
+void warn_of_fallbacks(const Compiled *compiled) {
+    const tenon_plan *plan = tenon_executable_plan(compiled->executable);
     if (plan->fallback_count > 0)
         fprintf(stderr, "tenon: warning: line %d: %s\n", plan->fallbacks[0]->line,
                 printable(plan->fallbacks[0]->cause));
