@@ -2,6 +2,8 @@
 
 #include "ir/target.h"
 
+#include <string.h>
+
 static tenon_support ask(const Target *target, tenon_region region) {
     region.options = target->options;
     return target->plugin->supports(target->backend, &region);
@@ -43,4 +45,10 @@ size_t target_array_bytes(const Target *target, Shape shape) {
     size_t dense = tenon_shape_bytes(shape);
     bool pads = target->plugin->array_bytes && dense > 0;
     return pads ? target->plugin->array_bytes(target->backend, shape) : dense;
+}
+
+void target_dump(const Target *target, const char *title, const char *text) {
+    const tenon_options *options = target->options;
+    options->dump(options->dump_context, arena_format(target->arena, "%s.txt", title), text,
+                  strlen(text));
 }

@@ -23,4 +23,7 @@ tenon_support target_support(Target *target, Node *node);
 bool target_accepts(const Target *target, tenon_region region);
 size_t target_array_bytes(const Target *target, Shape shape);
 
+// Only if the options ask for dumps.
+void target_dump(const Target *target, const char *title, const char *text);
+
 #endif

@@ -1,6 +1,7 @@
 // The plan checker. It plays the steps through, keeping track of which array is at which address,
 // and shares no logic with the planner: it knows addresses, not ties, tenancies or wishes.
 
+#include "memory/check_fork.h"
 #include "memory/check_region.h"
 #include "memory/occupancy.h"
 
@@ -112,12 +113,28 @@ static void check_control(Checker *checker, const Task *task) {
             define(checker, task, task->results[i]);
 }
 
-// Tiles and workers take a step's loops out of order, so all its memory is in use throughout.
-static void note_peak(Checker *checker, const Step *step) {
+// Whether a slot before the one given, among the steps, is the same buffer.
+static bool is_counted(Step *const *steps, int step, int slot) {
+    for (int i = 0; i <= step; i++)
+        for (int k = 0; k < (i < step ? steps[i]->slot_count : slot); k++)
+            if (steps[i]->slots[k] == steps[step]->slots[slot])
+                return true;
+    return false;
+}
+
+// Tiles, workers and lanes take loops out of order, so all the memory of a step, or of a fork, is
+// in use throughout.
+static void note_peak(Checker *checker, Step *const *steps, int count) {
     size_t bytes = occupied_arena_bytes(checker->memory);
-    for (int i = 0; step->kind != STEP_CONTROL && i < step->slot_count; i++)
-        if (step->slots[i]->space == SPACE_ARENA && !occupant_of(checker->memory, step->slots[i]))
-            bytes += step->slots[i]->bytes;
+    for (int i = 0; i < count && steps[i]->kind != STEP_CONTROL; i++) {
+        bytes += steps[i]->temp ? steps[i]->temp->bytes : 0;
+        for (int k = 0; k < steps[i]->slot_count; k++) {
+            const Buffer *buffer = steps[i]->slots[k];
+            if (buffer->space == SPACE_ARENA && !occupant_of(checker->memory, buffer) &&
+                !is_counted(steps, i, k))
+                bytes += buffer->bytes;
+        }
+    }
     checker->peak = MAX(checker->peak, bytes);
 }
 
@@ -125,7 +142,10 @@ static void check_step(Checker *checker, const Step *step) {
     Array workspace = {.shape = scalar_shape(TENON_U8), .buffer = step->temp};
     if (step->temp)
         define(checker, step->tasks[0], &workspace);
-    note_peak(checker, step);
+    const Plan *plan = checker->plan;
+    if (step->scratch.offset < plan->temp_bytes ||
+        step->scratch.offset + step->scratch.bytes > plan->temp_bytes + plan->scratch_bytes)
+        reject(checker, step->tasks[0], "its scratch is not where scratch belongs");
     const char *problem = step->region.loops ? region_problem(step) : NULL;
     if (problem)
         reject(checker, step->tasks[0], problem);
@@ -138,6 +158,22 @@ static void check_step(Checker *checker, const Step *step) {
     }
     if (step->temp)
         vacate(checker->memory, &workspace);
+}
+
+// Checks a fork, or a step on its own. Returns how many steps that was.
+static int check_steps(Checker *checker, Step *const *steps) {
+    Fork fork = steps[0]->fork;
+    int count = MAX(fork.step_count, 1);
+    note_peak(checker, steps, count);
+    for (int i = 0; i < count; i++) {
+        const char *problem = count > 1 ? fork_problem(steps + i, count - i) : NULL;
+        if (steps[i]->lane >= MAX(fork.lane_count, 1))
+            problem = "it is in a lane that nothing starts or joins";
+        if (problem)
+            reject(checker, steps[i]->tasks[0], problem);
+        check_step(checker, steps[i]);
+    }
+    return count;
 }
 
 static void find_last_users(Checker *checker, const Block *block) {
@@ -173,8 +209,8 @@ static void check_block(Checker *checker, const Block *block, Array *const *argu
                         Array *const *wanted) {
     find_last_users(checker, block);
     enter_block(checker, block, arguments);
-    for (int i = 0; i < block->steps.count; i++)
-        check_step(checker, block->steps.at[i]);
+    for (int i = 0; i < block->steps.count;)
+        i += check_steps(checker, block->steps.at + i);
     for (int i = 0; i < block->result_count; i++) {
         require_present(checker, NULL, block->results[i]);
         if (wanted && wanted[i] && !same_place(block->results[i], wanted[i]))

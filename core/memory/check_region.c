@@ -2,6 +2,8 @@
 
 #include "memory/check_region.h"
 
+#include "memory/occupancy.h"
+
 static int64_t extent_seen(const tenon_region *region, const tenon_loop *loop, int axis,
                            bool local) {
     for (int i = 0; local && i < region->tile_rank; i++)
@@ -30,14 +32,9 @@ static bool stays_inside(const tenon_region *region, const tenon_loop *loop,
     return least >= 0 && (size_t)(most + 1) * type_bytes(view->type) <= slot->bytes;
 }
 
-static bool overlap(const Buffer *a, const Buffer *b) {
-    return a->space == b->space && a->index == b->index && a->offset < b->offset + b->bytes &&
-           b->offset < a->offset + a->bytes;
-}
-
 static bool indexes_with(const Step *step, const tenon_view *view, const Buffer *buffer) {
     for (int i = 0; i < view->lookup_count; i++)
-        if (overlap(step->slots[view->lookups[i]->index->slot], buffer))
+        if (buffers_overlap(step->slots[view->lookups[i]->index->slot], buffer))
             return true;
     return false;
 }
@@ -47,7 +44,7 @@ static bool is_safe_beside(const Step *step, const tenon_loop *loop, const tenon
     const Buffer *written = step->slots[store->slot];
     if (indexes_with(step, load, written))
         return false;
-    if (load->slot == TENON_POSITION || !overlap(step->slots[load->slot], written))
+    if (load->slot == TENON_POSITION || !buffers_overlap(step->slots[load->slot], written))
         return true;
     bool equal = load->slot == store->slot && load->offset == store->offset &&
                  type_bytes(load->type) == type_bytes(store->type) && !load->lookup_count &&
@@ -80,7 +77,7 @@ static bool has_overlapping_slots(const Step *step) {
         for (int k = 0; step->region.slots[i]->written && !step->region.slots[i]->local &&
                         k < step->slot_count;
              k++)
-            if (k != i && overlap(step->slots[i], step->slots[k]))
+            if (k != i && buffers_overlap(step->slots[i], step->slots[k]))
                 return true;
     return false;
 }

@@ -6,12 +6,17 @@
 
 #include "memory/group.h"
 
-static int64_t loop_work(const tenon_loop *loop) {
-    double work =
-        loop->kind == TENON_LOOP_CONTRACT ? 0.25 : 1 + loop->load_count + loop->body->node_count;
+static double loop_points(const tenon_loop *loop) {
+    double points = 1;
     for (int axis = 0; axis < loop->rank; axis++)
-        work *= (double)loop->extents[axis];
-    return (int64_t)MIN(work, 1e18);
+        points *= (double)loop->extents[axis];
+    return points;
+}
+
+static int64_t loop_work(const tenon_loop *loop) {
+    double each =
+        loop->kind == TENON_LOOP_CONTRACT ? 0.25 : 1 + loop->load_count + loop->body->node_count;
+    return (int64_t)MIN(each * loop_points(loop), 1e18);
 }
 
 static int find_touch(const Group *group, const Buffer *buffer) {
@@ -135,9 +140,16 @@ static void start_group(Plan *plan, Group *group, Member member) {
     add_member(plan->target->arena, group, member);
 }
 
+static bool stands_alone(const Target *target, const tenon_loop *loop) {
+    int64_t most = target->info.max_shared_products;
+    return loop->kind == TENON_LOOP_CONTRACT && most > 0 && loop_points(loop) > (double)most;
+}
+
 static bool try_joining(Plan *plan, Group *group, Member member) {
     const Target *target = plan->target;
     if (group->count == 0 || group->count == MAX_GROUP_LOOPS || target->info.max_local_bytes == 0)
+        return false;
+    if (stands_alone(target, member.loop) || stands_alone(target, group->members[0].loop))
         return false;
     bool stays_small = group->is_small && is_small(plan, member.loop);
     // A fill is connected to nothing yet, but is about to be: a pad starts with one.

@@ -12,6 +12,11 @@ Occupancy *occupancy_create(const Plan *plan);
 // Constants, inputs and empty buffers are never occupied: nothing can come to harm there.
 bool is_writable_memory(const Buffer *buffer);
 
+static inline bool buffers_overlap(const Buffer *a, const Buffer *b) {
+    return a->space == b->space && a->index == b->index &&
+           MAX(a->offset, b->offset) < MIN(a->offset + a->bytes, b->offset + b->bytes);
+}
+
 // The array that starts just where the buffer does, or NULL.
 const Array *occupant_of(const Occupancy *occupancy, const Buffer *buffer);
 bool overlaps_an_occupant(const Occupancy *occupancy, const Buffer *buffer);

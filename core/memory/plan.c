@@ -157,7 +157,6 @@ static void use_arrays(Timeline *timeline, Array *const *arrays, int count) {
 }
 
 static void use_step(Timeline *timeline, const Step *step) {
-    timeline->now++;
     for (int i = 0; i < step->task_count; i++) {
         use_arrays(timeline, step->tasks[i]->operands, step->tasks[i]->operand_count);
         use_arrays(timeline, step->tasks[i]->results, step->tasks[i]->result_count);
@@ -167,10 +166,12 @@ static void use_step(Timeline *timeline, const Step *step) {
 }
 
 // Bodies lie in the one timeline, so their buffers share space with all others. What control flow
-// takes and gives is live from before its bodies to after them.
+// takes and gives is live from before its bodies to after them. All of a fork is at one time.
 static void time_block(Timeline *timeline, const Block *block) {
-    for (int i = 0; i < block->steps.count; i++) {
+    for (int i = 0, fork_end = 0; i < block->steps.count; i++) {
         const Step *step = block->steps.at[i];
+        timeline->now += i >= fork_end;
+        fork_end = MAX(fork_end, i + step->fork.step_count);
         use_step(timeline, step);
         if (step->kind != STEP_CONTROL)
             continue;
@@ -178,9 +179,28 @@ static void time_block(Timeline *timeline, const Block *block) {
         for (int k = 0; k < task->node->body_count; k++)
             if (task->bodies[k])
                 time_block(timeline, task->bodies[k]);
+        timeline->now++;
         use_step(timeline, step);
     }
     use_arrays(timeline, block->results, block->result_count);
+}
+
+// The steps of one lane take turns in its scratch.
+static void place_scratch(Plan *plan) {
+    size_t offset = plan->temp_bytes;
+    for (int lane = 0; lane < plan->lane_count; lane++) {
+        size_t bytes = 0;
+        offset = align_up(offset, plan->target->info.alignment);
+        for (int i = 0; i < plan->steps.count; i++) {
+            Step *step = plan->steps.at[i];
+            if (step->lane != lane)
+                continue;
+            step->scratch.offset = offset;
+            bytes = MAX(bytes, step->scratch.bytes);
+        }
+        offset += bytes;
+    }
+    plan->scratch_bytes = offset - plan->temp_bytes;
 }
 
 void plan_offsets(Plan *plan) {
@@ -202,6 +222,7 @@ void plan_offsets(Plan *plan) {
     plan->temp_bytes = pack(target->arena, items, timeline.buffers.count);
     for (int i = 0; i < timeline.buffers.count; i++)
         timeline.buffers.at[i]->offset = items[i].offset;
+    place_scratch(plan);
     for (int i = 0; i < plan->constants.count; i++) {
         plan->constants.at[i]->offset = plan->constant_bytes;
         plan->constant_bytes += align_up(plan->constants.at[i]->bytes, target->info.alignment);

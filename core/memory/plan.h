@@ -1,8 +1,9 @@
 // A plan: the steps of a run, and where each array lies.
 //
 // plan_steps orders the nodes, inserts copies, gives arrays their buffers and groups loops into
-// regions. The caller then compiles the regions, which tells it their workspaces. plan_offsets
-// lays out the arena, and plan_check proves the whole with none of the planner's logic.
+// regions. The caller then compiles the regions, which tells it their workspaces. plan_forks
+// spreads steps over streams, plan_offsets lays out the arena, and plan_check proves the whole with
+// none of the planner's logic.
 
 #ifndef TENON_MEMORY_PLAN_H
 #define TENON_MEMORY_PLAN_H
@@ -62,6 +63,15 @@ typedef enum StepKind {
     STEP_NOTHING
 } StepKind;
 
+enum { MAX_LANES = 8 };
+
+// Steps whose lanes, each a stream, run side by side.
+typedef struct Fork {
+    int step_count, lane_count;
+} Fork;
+
+typedef struct Stretch Stretch;
+
 // What the executor does at once: one task, or the loops of one region.
 typedef struct Step {
     StepKind kind;
@@ -72,10 +82,14 @@ typedef struct Step {
     int slot_count;
     Buffer **slots;
     int first_address; // of its slots, in a run's table of addresses
+    int lane;          // 0 outside forks
+    Fork fork;         // if one starts here
+    Stretch *stretch;  // likewise; the executor's
 
     bool is_compiled;
     tenon_kernel *kernel;
-    Buffer *temp; // the kernel's, or NULL
+    Buffer *temp;   // the kernel's, or NULL
+    Buffer scratch; // likewise, after all the temporaries
     tenon_executable *fallback;
 } Step;
 
@@ -95,16 +109,20 @@ typedef struct Plan {
     VECTOR(Buffer *) constants;
     VECTOR(Step *) steps; // of all blocks
     VECTOR(const tenon_remark *) copies;
-    int address_count;
-    size_t temp_bytes, constant_bytes;
+    int address_count, lane_count;
+    size_t temp_bytes, scratch_bytes, constant_bytes;
 } Plan;
 
 Plan *plan_steps(Target *target, const Module *module, Graph *entry);
+void plan_forks(Plan *plan);
 void plan_offsets(Plan *plan);
 
 // Fails the arena with TENON_INTERNAL if a step could destroy a value that is still needed, or
 // leave its buffers. Returns the most bytes of the arena that are live at once.
 size_t plan_check(const Plan *plan);
+
+// For a kernel or a copy.
+bool step_writes(const Step *step, int slot);
 
 const char *print_plan(const Plan *plan);
 

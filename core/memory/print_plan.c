@@ -41,7 +41,13 @@ static void print_block(Text *text, const Block *block, int indent) {
                                         [STEP_NOTHING] = "nothing"};
     for (int i = 0; i < block->steps.count; i++) {
         const Step *step = block->steps.at[i];
-        text_add(text, "%*s%s:", indent, "", kinds[step->kind]);
+        if (step->fork.step_count > 0)
+            text_add(text, "%*sthe next %d steps are in %d lanes\n", indent, "",
+                     step->fork.step_count, step->fork.lane_count);
+        text_add(text, "%*s%s", indent, "", kinds[step->kind]);
+        if (step->lane > 0)
+            text_add(text, " in lane %d", step->lane);
+        text_add(text, ":");
         for (int k = 0; k < step->task_count; k++)
             text_add(text, " %s",
                      step->tasks[k]->node ? step->tasks[k]->node->origin->name : "(copy)");

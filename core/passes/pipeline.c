@@ -22,9 +22,8 @@ static void after_stage(const Target *target, const char *name, Module module) {
 #ifndef NDEBUG
     verify_graph(target->arena, module.entry, arena_format(target->arena, "after %s", name));
 #endif
-    const tenon_options *options = target->options;
-    if (options->dump)
-        options->dump(options->dump_context, name, print_module(target->arena, &module));
+    if (target->options->dump)
+        target_dump(target, name, print_module(target->arena, &module));
 }
 
 static bool is_taken_whole(const Target *target, Graph *entry) {

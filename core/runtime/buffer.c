@@ -138,6 +138,8 @@ tenon_status finish_on_stream(tenon_buffer *buffer, tenon_stream *stream, tenon_
         event_record(buffer->device, stream, &done, status == TENON_OK ? error : &later);
     if (recorded == TENON_OK)
         buffer_note_write(buffer, done);
+    else
+        stream_drain(buffer->device, stream);
     tenon_event_release(done);
     return status != TENON_OK ? status : recorded;
 }
@@ -159,11 +161,13 @@ tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes, t
     TRY(check_transfer(buffer, bytes, error));
     const tenon_device *device = buffer->device;
     tenon_stream *stream;
-    TRY(stream_borrow(device, &stream, error));
+    TRY(stream_borrow(device, TENON_ORDINARY, &stream, error));
     tenon_status status = buffer_await(buffer, false, stream, error);
     if (status == TENON_OK && bytes > 0)
         status = device->plugin->download(device->backend, stream, data, buffer_address(buffer),
                                           buffer->shape, error);
+    if (status != TENON_OK)
+        stream_drain(device, stream);
     stream_return(device, stream);
     return status;
 }
@@ -182,7 +186,7 @@ tenon_status tenon_buffer_write(tenon_buffer *buffer, const void *data, size_t b
     ENSURE_ERROR(error);
     TRY(check_transfer(buffer, bytes, error));
     tenon_stream *stream;
-    TRY(stream_borrow(buffer->device, &stream, error));
+    TRY(stream_borrow(buffer->device, TENON_ORDINARY, &stream, error));
     tenon_status status = bytes > 0 ? upload(buffer, stream, data, error) : TENON_OK;
     stream_return(buffer->device, stream);
     return status;

@@ -157,6 +157,9 @@ tenon_status check_call(const tenon_executable *executable, const tenon_call *ca
     const Module *module = executable->module;
     if (call->size < sizeof *call)
         return error_set(error, TENON_INVALID, "the call's size is not set to sizeof(tenon_call)");
+    TRY(require_presence(executable->device, error));
+    if (call->priority != TENON_ORDINARY && call->priority != TENON_URGENT)
+        return error_set(error, TENON_INVALID, "there is no priority %d", call->priority);
     if (call->input_count != module->entry->parameter_count)
         return error_set(error, TENON_INVALID,
                          "the program has %d parameters, but was given %d inputs",

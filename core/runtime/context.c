@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 
-#include "runtime/executable.h"
+#include "runtime/execute.h"
 
 static void context_destroy(const tenon_executable *executable, Context *context) {
     const tenon_device *device = executable->device;
     tenon_event_wait(context->last_run, NULL);
     tenon_event_release(context->last_run);
-    stream_return(device, context->stream);
+    release_recordings(executable, context);
+    for (int i = 0; i < context->fence_count; i++)
+        device->plugin->release_fence(device->backend, context->fences[i]);
     if (context->has_arena)
         device->plugin->release(device->backend, context->arena);
     free(context->staging);
@@ -34,18 +36,31 @@ static tenon_status check_total_memory(const tenon_executable *executable, tenon
     return TENON_OUT_OF_MEMORY;
 }
 
+static tenon_status equip_context(const tenon_executable *executable, Context *context,
+                                  tenon_error *error) {
+    const tenon_device *device = executable->device;
+    const Plan *plan = executable->plan;
+    context->staging = malloc(executable->staging_bytes + 1);
+    context->results = calloc(executable->module->entry->result_count + 1, sizeof(tenon_buffer *));
+    context->addresses = calloc(plan->address_count + 1, sizeof(tenon_address));
+    if (!context->staging || !context->results || !context->addresses)
+        return error_no_memory(error);
+    if (device->plugin->replay &&
+        !(context->replays = calloc(executable->stretch_count + 1, sizeof(Replays))))
+        return error_no_memory(error);
+    for (; plan->lane_count > 1 && context->fence_count < plan->lane_count; context->fence_count++)
+        TRY(device->plugin->create_fence(device->backend, &context->fences[context->fence_count],
+                                         error));
+    return TENON_OK;
+}
+
 static tenon_status context_create(const tenon_executable *executable, Context **out_context,
                                    tenon_error *error) {
     TRY(check_total_memory(executable, error));
     Context *context = calloc(1, sizeof *context);
     if (!context)
         return error_no_memory(error);
-    context->staging = malloc(executable->staging_bytes + 1);
-    context->results = calloc(executable->module->entry->result_count + 1, sizeof(tenon_buffer *));
-    context->addresses = calloc(executable->plan->address_count + 1, sizeof(tenon_address));
-    tenon_status status = context->staging && context->results && context->addresses
-                              ? stream_borrow(executable->device, &context->stream, error)
-                              : error_no_memory(error);
+    tenon_status status = equip_context(executable, context, error);
     if (status == TENON_OK)
         *out_context = context;
     else
@@ -53,21 +68,30 @@ static tenon_status context_create(const tenon_executable *executable, Context *
     return status;
 }
 
-tenon_status context_borrow(tenon_executable *executable, Context **out_context,
-                            tenon_error *error) {
+tenon_status context_borrow(tenon_executable *executable, tenon_priority priority,
+                            Context **out_context, tenon_error *error) {
     pthread_mutex_lock(&executable->lock);
-    *out_context = executable->spare_contexts;
-    if (*out_context)
-        executable->spare_contexts = (*out_context)->next;
+    Context *context = executable->spare_contexts;
+    if (context)
+        executable->spare_contexts = context->next;
     pthread_mutex_unlock(&executable->lock);
-    return *out_context ? TENON_OK : context_create(executable, out_context, error);
+    if (!context)
+        TRY(context_create(executable, &context, error));
+    tenon_status status = TENON_OK;
+    for (int lane = 0; status == TENON_OK && lane < executable->plan->lane_count; lane++)
+        status = stream_borrow(executable->device, priority, &context->streams[lane], error);
+    if (status == TENON_OK)
+        *out_context = context;
+    else
+        context_return(executable, context);
+    return status;
 }
 
-void context_return(tenon_executable *executable, Context *context, bool failed) {
-    // Its stream may be in error.
-    if (failed && context->stream) {
-        context_destroy(executable, context);
-        return;
+void context_return(tenon_executable *executable, Context *context) {
+    // Last first, so that the next run is likely to get each stream for the same lane.
+    for (int lane = executable->plan->lane_count - 1; lane >= 0; lane--) {
+        stream_return(executable->device, context->streams[lane]);
+        context->streams[lane] = NULL;
     }
     pthread_mutex_lock(&executable->lock);
     context->next = executable->spare_contexts;

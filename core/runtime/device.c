@@ -24,8 +24,9 @@ static tenon_status complete_info(tenon_device_info *info, tenon_error *error) {
     return TENON_OK;
 }
 
+// `target` is NULL for a device that is there.
 static tenon_status create_device(tenon_runtime *runtime, Plugin *plugin, int index,
-                                  tenon_error *error) {
+                                  const char *target, tenon_error *error) {
     tenon_device *device = calloc(1, sizeof *device);
     if (!device)
         return error_no_memory(error);
@@ -33,11 +34,19 @@ static tenon_status create_device(tenon_runtime *runtime, Plugin *plugin, int in
                              &plugin->manifest,
                              &plugin->library.table,
                              .index = index,
+                             .is_absent = target != NULL,
                              .info.size = sizeof device->info,
                              .next = plugin->devices};
-    snprintf(device->name, sizeof device->name, "%.80s:%d", plugin->manifest.name, index);
-    tenon_status status =
-        device->plugin->open_device(index, &device->backend, &device->info, error);
+    tenon_status status;
+    if (target) {
+        snprintf(device->name, sizeof device->name, "%.40s:%.50s", plugin->manifest.name, target);
+        status = device->plugin->open_target(target, &device->backend, &device->info, error);
+    } else {
+        snprintf(device->name, sizeof device->name, "%.80s:%d", plugin->manifest.name, index);
+        status = device->plugin->open_device(index, &device->backend, &device->info, error);
+    }
+    if (!device->plugin->borrow_stream)
+        device->info.streams = 0;
     if (status == TENON_OK && (status = complete_info(&device->info, error)) != TENON_OK)
         device->plugin->close_device(device->backend);
     if (status != TENON_OK) {
@@ -60,7 +69,7 @@ static tenon_status find_device(tenon_runtime *runtime, Plugin *plugin, long ind
     for (*out_device = plugin->devices; *out_device; *out_device = (*out_device)->next)
         if ((*out_device)->index == index)
             return TENON_OK;
-    TRY(create_device(runtime, plugin, (int)index, error));
+    TRY(create_device(runtime, plugin, (int)index, NULL, error));
     *out_device = plugin->devices;
     return TENON_OK;
 }
@@ -133,6 +142,34 @@ tenon_status tenon_device_open_reference(tenon_runtime *runtime, tenon_device **
     return error_set(error, TENON_DEVICE_FAILED, "no manifest has 'reference = true'");
 }
 
+static tenon_status find_target(tenon_runtime *runtime, const char *target,
+                                tenon_device **out_device, tenon_error *error) {
+    for (Plugin *plugin = runtime->plugins; plugin < runtime->plugins + runtime->plugin_count;
+         plugin++) {
+        load_plugin(plugin);
+        if (!plugin->library.table.open_target)
+            continue;
+        tenon_status status = create_device(runtime, plugin, -1, target, error);
+        if (status == TENON_OK)
+            *out_device = plugin->devices;
+        if (status != TENON_NOT_FOUND)
+            return status;
+    }
+    return error_set(error, TENON_INVALID, "no plugin knows such a target");
+}
+
+tenon_status tenon_device_open_target(tenon_runtime *runtime, const char *target,
+                                      tenon_device **out_device, tenon_error *error) {
+    ENSURE_ERROR(error);
+    *out_device = NULL;
+    pthread_mutex_lock(&runtime->lock);
+    tenon_status status = find_target(runtime, target, out_device, error);
+    pthread_mutex_unlock(&runtime->lock);
+    if (status != TENON_OK)
+        error_add_context(error, status, "cannot compile for '%.200s'", target);
+    return status;
+}
+
 // A fallback device passes work only down the ranks, so that it cannot come round again.
 tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
                                   tenon_error *error) {
@@ -161,8 +198,16 @@ const char *tenon_device_description(const tenon_device *device) {
     return device->info.description;
 }
 
+tenon_status require_presence(const tenon_device *device, tenon_error *error) {
+    return device->is_absent
+               ? error_set(error, TENON_INVALID, "%s was opened as a target, and can only compile",
+                           device->name)
+               : TENON_OK;
+}
+
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
                              uint64_t *out_memory, tenon_error *error) {
+    TRY(require_presence(device, error));
     size_t limit = device->info.memory_bytes;
     tenon_status status =
         limit && bytes > limit

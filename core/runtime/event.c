@@ -4,17 +4,24 @@
 
 #include <stdlib.h>
 
-tenon_status stream_borrow(const tenon_device *device, tenon_stream **out_stream,
-                           tenon_error *error) {
+tenon_status stream_borrow(const tenon_device *device, tenon_priority priority,
+                           tenon_stream **out_stream, tenon_error *error) {
     *out_stream = NULL;
     const tenon_plugin *plugin = device->plugin;
-    return plugin->borrow_stream ? plugin->borrow_stream(device->backend, out_stream, error)
-                                 : TENON_OK;
+    return plugin->borrow_stream
+               ? plugin->borrow_stream(device->backend, priority, out_stream, error)
+               : TENON_OK;
 }
 
 void stream_return(const tenon_device *device, tenon_stream *stream) {
     if (stream)
         device->plugin->return_stream(device->backend, stream);
+}
+
+void stream_drain(const tenon_device *device, tenon_stream *stream) {
+    tenon_error ignored; // the first failure is the one that is reported
+    if (stream)
+        device->plugin->drain(device->backend, stream, &ignored);
 }
 
 static tenon_status take_event(tenon_device *device, tenon_event **out_event, tenon_error *error) {

@@ -14,9 +14,11 @@ struct tenon_event {
     tenon_event *next_spare;
 };
 
-tenon_status stream_borrow(const tenon_device *device, tenon_stream **out_stream,
-                           tenon_error *error);
+tenon_status stream_borrow(const tenon_device *device, tenon_priority priority,
+                           tenon_stream **out_stream, tenon_error *error);
 void stream_return(const tenon_device *device, tenon_stream *stream);
+// After a failure, when there may be no event to say that the stream's work is over.
+void stream_drain(const tenon_device *device, tenon_stream *stream);
 
 // An event that happens when the stream has done all that it has been given so far.
 tenon_status event_record(tenon_device *device, tenon_stream *stream, tenon_event **out_event,

@@ -6,14 +6,14 @@
 
 #include "ir/builder.h"
 #include "passes/passes.h"
+#include "runtime/execute.h"
 #include "runtime/options.h"
 
 static tenon_status compile_module(tenon_device *device, const Module *module,
                                    const tenon_options *options, tenon_executable **out_executable,
                                    tenon_error *error);
 
-// For a callee that has described its failure in the arena's error.
-static void require(tenon_executable *executable, tenon_status status, const Step *step) {
+void require_of_step(tenon_executable *executable, const Step *step, tenon_status status) {
     if (status == TENON_OK)
         return;
     tenon_error cause = *executable->arena.error;
@@ -38,21 +38,6 @@ static Graph *as_one_call(Arena *arena, Graph *entry) {
     return build_lone_graph(arena, &call);
 }
 
-static void compile_kernel(tenon_executable *executable, Step *step) {
-    const tenon_device *device = executable->device;
-    tenon_kernel_info info = {.size = sizeof info};
-    require(executable,
-            device->plugin->compile(device->backend, &step->region, &info, executable->arena.error),
-            step);
-    step->kernel = info.kernel;
-    step->is_compiled = true;
-    if (info.temp_bytes > 0)
-        step->temp =
-            KEEP(&executable->arena, Buffer, .space = SPACE_ARENA, .bytes = info.temp_bytes);
-    executable->summary.scratch_bytes = MAX(executable->summary.scratch_bytes, info.scratch_bytes);
-    executable->summary.kernel_count++;
-}
-
 static const tenon_port *plain_ports(Arena *arena, Value *const *values, int count,
                                      size_t *largest) {
     tenon_port *ports = NEW_ARRAY(arena, tenon_port, count);
@@ -67,12 +52,12 @@ static const tenon_remark *compile_fallback(tenon_executable *executable, Step *
     Arena *arena = &executable->arena;
     Node *node = step->tasks[0]->node;
     if (executable->options.no_fallback)
-        require(
-            executable,
-            error_set(arena->error, TENON_UNSUPPORTED, "it declines, and fallback is forbidden"),
-            step);
+        require_of_step(
+            executable, step,
+            error_set(arena->error, TENON_UNSUPPORTED, "it declines, and fallback is forbidden"));
     tenon_device *other = NULL;
-    require(executable, device_open_fallback(executable->device, &other, arena->error), step);
+    require_of_step(executable, step,
+                    device_open_fallback(executable->device, &other, arena->error));
     Graph *graph = step->region.graph;
     size_t *largest = &executable->staging_bytes;
     const Module *module =
@@ -81,20 +66,18 @@ static const tenon_remark *compile_fallback(tenon_executable *executable, Step *
              plain_ports(arena, graph->results, graph->result_count, largest));
     tenon_options options = executable->options;
     options.dump = NULL;
-    require(executable, compile_module(other, module, &options, &step->fallback, arena->error),
-            step);
+    require_of_step(executable, step,
+                    compile_module(other, module, &options, &step->fallback, arena->error));
     return remark_on(arena, node->origin, node->results[0]->shape,
                      arena_format(arena, "%s declines this %s, so it runs on %s",
                                   executable->device->name, op_name(node->op), other->name));
 }
 
-static void compile_steps(tenon_executable *executable) {
+static void compile_fallbacks(tenon_executable *executable) {
     VECTOR(const tenon_remark *) fallbacks = {0};
     for (int i = 0; i < executable->plan->steps.count; i++) {
         Step *step = executable->plan->steps.at[i];
-        if (step->kind == STEP_KERNEL)
-            compile_kernel(executable, step);
-        else if (step->kind == STEP_FALLBACK)
+        if (step->kind == STEP_FALLBACK)
             PUSH(&executable->arena, fallbacks, compile_fallback(executable, step));
     }
     executable->summary.fallback_count = fallbacks.count;
@@ -120,7 +103,7 @@ static tenon_status place_constants(tenon_executable *executable, tenon_error *e
     TRY(tenon_buffer_create(executable->device, (Shape){TENON_U8, 1, &bytes}, NULL,
                             &executable->constants, error));
     tenon_stream *stream;
-    TRY(stream_borrow(executable->device, &stream, error));
+    TRY(stream_borrow(executable->device, TENON_ORDINARY, &stream, error));
     tenon_status status = upload_constants(executable, stream, error);
     stream_return(executable->device, stream);
     return status;
@@ -132,19 +115,25 @@ static void build_executable(void *state) {
     Lowered lowered = run_passes(target, executable->module);
     Graph *entry = lowered.taken_whole ? as_one_call(target->arena, lowered.entry) : lowered.entry;
     Plan *plan = executable->plan = plan_steps(target, executable->module, entry);
-    compile_steps(executable);
+    compile_fallbacks(executable);
+    compile_kernels(executable);
+    plan_forks(plan);
     plan_offsets(plan);
+    find_stretches(executable);
     if (executable->options.dump)
-        executable->options.dump(executable->options.dump_context, "plan", print_plan(plan));
+        target_dump(target, "plan", print_plan(plan));
 
     tenon_plan *summary = &executable->summary;
     summary->lower_bound_bytes = plan_check(plan);
     summary->temp_bytes = plan->temp_bytes;
     summary->constant_bytes = plan->constant_bytes;
-    summary->arena_bytes = plan->temp_bytes + summary->scratch_bytes;
+    summary->scratch_bytes = plan->scratch_bytes;
+    summary->arena_bytes = plan->temp_bytes + plan->scratch_bytes;
+    summary->stream_count = plan->lane_count;
     summary->copy_count = plan->copies.count;
     summary->copies = plan->copies.at;
-    require(executable, place_constants(executable, executable->arena.error), NULL);
+    if (!executable->device->is_absent)
+        require_of_step(executable, NULL, place_constants(executable, executable->arena.error));
 }
 
 static tenon_status compile_module(tenon_device *device, const Module *module,

@@ -1,4 +1,4 @@
-// Executables, and the contexts that runs borrow from them.
+// Executables.
 
 #ifndef TENON_RUNTIME_EXECUTABLE_H
 #define TENON_RUNTIME_EXECUTABLE_H
@@ -6,20 +6,15 @@
 #include "memory/plan.h"
 #include "runtime/buffer.h"
 
-// What one run needs to itself. Work on its stream is in order, so it can be lent again at once.
-typedef struct Context {
-    struct Context *next;
-    tenon_stream *stream;
-    tenon_event *last_run;
-    bool has_arena;
-    uint64_t arena;
-    void *staging;
+typedef struct Context Context;
 
-    // For the run at hand.
-    uint64_t arena_in_use;
-    tenon_buffer **results;
-    tenon_address *addresses; // of every step's slots
-} Context;
+// Steps in a row that need nothing of the host, and so can be recorded.
+struct Stretch {
+    Step *const *steps;
+    int step_count, launch_count, address_count;
+    int number;   // in the executable
+    int unrolled; // how many times over it is recorded
+};
 
 struct tenon_executable {
     Arena arena;
@@ -30,6 +25,7 @@ struct tenon_executable {
     Target target;
     Plan *plan;
     tenon_plan summary;
+    int stretch_count;
     size_t staging_bytes; // of the largest array that passes through the host to a fallback
     tenon_buffer *constants;
 
@@ -37,23 +33,17 @@ struct tenon_executable {
     Context *spare_contexts;
 };
 
-// context.c
-tenon_status context_borrow(tenon_executable *executable, Context **out_context,
-                            tenon_error *error);
-void context_return(tenon_executable *executable, Context *context, bool failed);
-tenon_status context_find_arena(const tenon_executable *executable, Context *context,
-                                const tenon_call *call, tenon_error *error);
-// Sets where everything is for one call, whose results are in context->results.
-void context_bind(const tenon_executable *executable, Context *context, const tenon_call *call);
-void release_contexts(tenon_executable *executable);
+// executable.c. For a callee that has described its failure in the arena's error. `step` may be
+// NULL.
+void require_of_step(tenon_executable *executable, const Step *step, tenon_status status);
+
+// kernels.c
+void compile_kernels(tenon_executable *executable);
 
 // call.c
 // Whether the call gives up, or lets be changed, the input that the result aliases.
 bool result_takes_input(const tenon_executable *executable, const tenon_call *call, int result);
 tenon_status check_call(const tenon_executable *executable, const tenon_call *call,
                         tenon_error *error);
-
-// execute.c
-tenon_status execute(const tenon_executable *executable, Context *context, tenon_error *error);
 
 #endif

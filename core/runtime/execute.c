@@ -1,46 +1,31 @@
-// The executor: gives a block's steps to the device, and runs loops and branches.
+// The executor: runs loops, branches and fallbacks, and the stretches between them.
+
+#include "runtime/execute.h"
 
 #include <stdlib.h>
 
-#include "runtime/executable.h"
-
-typedef struct Executor {
-    const tenon_executable *executable;
-    const tenon_plugin *plugin;
-    tenon_backend *backend;
-    Context *context;
-    tenon_error *error;
-} Executor;
-
 static tenon_status run_block(const Executor *executor, const Block *block);
 
-static const tenon_address *addresses_of(const Executor *executor, const Step *step) {
-    return executor->context->addresses + step->first_address;
-}
-
-static tenon_status launch(const Executor *executor, const Step *step) {
-    uint64_t arena = executor->context->arena_in_use;
-    tenon_launch arguments = {addresses_of(executor, step),
-                              {arena, step->temp ? step->temp->offset : 0},
-                              {arena, executor->executable->summary.temp_bytes}};
-    return executor->plugin->launch(executor->backend, executor->context->stream, step->kernel,
-                                    &arguments, executor->error);
-}
-
 static tenon_status download(const Executor *executor, void *to, tenon_address from, Shape shape) {
-    return executor->plugin->download(executor->backend, executor->context->stream, to, from, shape,
-                                      executor->error);
+    return executor->plugin->download(executor->backend, executor->context->streams[0], to, from,
+                                      shape, executor->error);
 }
 
 // ---- Control flow ------------------------------------------------------------------------------
 
+static tenon_status repeat_block(const Executor *executor, const Block *block, int64_t times) {
+    const Stretch *stretch = block->steps.count > 0 ? block->steps.at[0]->stretch : NULL;
+    if (stretch && stretch->step_count == block->steps.count)
+        return run_stretch(executor, stretch, times);
+    for (int64_t i = 0; i < times; i++)
+        TRY(run_block(executor, block));
+    return TENON_OK;
+}
+
 static tenon_status run_while(const Executor *executor, const Step *step) {
     const Task *task = step->tasks[0];
-    if (task->node->repeat) {
-        for (int64_t i = 0; i < task->node->repeat->trip_count; i++)
-            TRY(run_block(executor, task->bodies[1]));
-        return TENON_OK;
-    }
+    if (task->node->repeat)
+        return repeat_block(executor, task->bodies[1], task->node->repeat->trip_count);
     for (;;) {
         uint8_t continues = 0;
         TRY(run_block(executor, task->bodies[0]));
@@ -82,8 +67,8 @@ static tenon_status run_elsewhere(const Executor *executor, const Step *step,
         Shape shape = buffers[i]->shape;
         TRY(tenon_buffer_read(buffers[i], staging, tenon_shape_bytes(shape), executor->error));
         if (tenon_shape_bytes(shape) > 0)
-            TRY(executor->plugin->upload(executor->backend, executor->context->stream, addresses[i],
-                                         staging, shape, executor->error));
+            TRY(executor->plugin->upload(executor->backend, executor->context->streams[0],
+                                         addresses[i], staging, shape, executor->error));
     }
     return TENON_OK;
 }
@@ -101,36 +86,18 @@ static tenon_status run_fallback(const Executor *executor, const Step *step) {
 
 // ---- Blocks ------------------------------------------------------------------------------------
 
-static tenon_status run_step(const Executor *executor, const Step *step) {
-    switch (step->kind) {
-    case STEP_KERNEL:
-        return launch(executor, step);
-    case STEP_FALLBACK:
-        return run_fallback(executor, step);
-    case STEP_COPY:
-        return executor->plugin->copy(
-            executor->backend, executor->context->stream, addresses_of(executor, step)[1],
-            addresses_of(executor, step)[0], step->tasks[0]->operands[0]->shape, executor->error);
-    case STEP_CONTROL:
-        return (step->tasks[0]->node->op == TENON_OP_WHILE ? run_while : run_conditional)(executor,
-                                                                                          step);
-    default:
-        return TENON_OK;
-    }
-}
-
 static tenon_status run_block(const Executor *executor, const Block *block) {
-    for (int i = 0; i < block->steps.count; i++) {
+    for (int i = 0; i < block->steps.count;) {
         const Step *step = block->steps.at[i];
-        tenon_status status = run_step(executor, step);
-        if (status == TENON_OK)
-            continue;
-        Node *node = step->tasks[0]->node;
-        if (node && step->kind != STEP_CONTROL)
-            error_add_context(executor->error, status, "%s failed at '%s' (line %d)",
-                              executor->executable->device->name, node->origin->name,
-                              node->origin->line);
-        return status;
+        if (step->stretch)
+            TRY(run_stretch(executor, step->stretch, 1));
+        else if (step->kind == STEP_FALLBACK)
+            TRY(blame_step(executor, step, run_fallback(executor, step)));
+        else if (step->tasks[0]->node->op == TENON_OP_WHILE)
+            TRY(run_while(executor, step));
+        else
+            TRY(run_conditional(executor, step));
+        i += step->stretch ? step->stretch->step_count : 1;
     }
     return TENON_OK;
 }

@@ -34,13 +34,20 @@ static const char *missing_function(const tenon_plugin *table) {
     NEED(compile);
     NEED(release_kernel);
     NEED(launch);
-    if (!table->borrow_stream)
+    if (!table->borrow_stream && !table->begin_recording)
         return NULL;
+    NEED(borrow_stream);
     NEED(return_stream);
     NEED(create_fence);
     NEED(release_fence);
     NEED(record);
     NEED(wait);
+    NEED(drain);
+    if (!table->begin_recording)
+        return NULL;
+    NEED(end_recording);
+    NEED(replay);
+    NEED(release_recording);
 #undef NEED
     return NULL;
 }

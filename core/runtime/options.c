@@ -58,6 +58,9 @@ tenon_status tenon_options_initialize(tenon_options *options, size_t size, tenon
     TRY(read_flag_variable("TENON_EXACT", &ours.exact, error));
     TRY(read_flag_variable("TENON_REFERENCE", &ours.reference, error));
     TRY(read_flag_variable("TENON_NO_FALLBACK", &ours.no_fallback, error));
+    TRY(read_flag_variable("TENON_DETERMINISTIC", &ours.deterministic, error));
+    TRY(read_flag_variable("TENON_NO_CACHE", &ours.no_cache, error));
+    ours.cache_folder = variable("TENON_CACHE_FOLDER");
     ours.size = size;
     ours.threads = (int32_t)threads;
     ours.autotune_level = (int32_t)level;
@@ -70,7 +73,7 @@ tenon_status options_complete(const tenon_options *given, tenon_options *out_opt
                               tenon_error *error) {
     if (!given)
         return tenon_options_initialize(out_options, sizeof *out_options, error);
-    if (given->size < offsetof(tenon_options, dump))
+    if (given->size < offsetof(tenon_options, cache_folder))
         return error_set(error, TENON_INVALID,
                          "the options' size is not set; use tenon_options_initialize");
     *out_options = defaults;

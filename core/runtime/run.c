@@ -1,6 +1,6 @@
 // One run from end to end: its results, its place among other runs, and its event.
 
-#include "runtime/executable.h"
+#include "runtime/execute.h"
 
 typedef struct Run {
     tenon_executable *executable;
@@ -31,7 +31,8 @@ static tenon_status create_results(const Run *run) {
 
 static tenon_status await_buffers(const Run *run) {
     const tenon_call *call = run->call;
-    tenon_stream *stream = run->context->stream;
+    tenon_stream *stream = run->context->streams[0];
+    TRY(event_await(run->context->last_run, stream, run->error));
     TRY(buffer_await(run->executable->constants, false, stream, run->error));
     if (call->arena)
         TRY(buffer_await(call->arena, true, stream, run->error));
@@ -57,32 +58,31 @@ static tenon_status move_aliased_inputs(const Run *run) {
         if (!result->has_memory)
             buffer_take_memory(result, input);
         else if (input != result && input->bytes > 0)
-            TRY(device->plugin->copy(device->backend, run->context->stream, buffer_address(result),
-                                     buffer_address(input), input->shape, run->error));
+            TRY(device->plugin->copy(device->backend, run->context->streams[0],
+                                     buffer_address(result), buffer_address(input), input->shape,
+                                     run->error));
     }
     return TENON_OK;
 }
 
 static tenon_status enqueue(const Run *run) {
     TRY(create_results(run));
-    if (run->context->stream)
+    if (run->context->streams[0])
         TRY(await_buffers(run));
     TRY(move_aliased_inputs(run));
     context_bind(run->executable, run->context, run->call);
     return execute(run->executable, run->context, run->error);
 }
 
-// Also after a failure, since the stream may still be at work on what came before it.
-static tenon_status mark_end(const Run *run, tenon_error *error) {
+static tenon_status mark_end(const Run *run) {
     const tenon_call *call = run->call;
     Context *context = run->context;
     tenon_event *done;
-    TRY(event_record(run->executable->device, context->stream, &done, error));
+    TRY(event_record(run->executable->device, context->streams[0], &done, run->error));
     for (int i = 0; i < call->input_count; i++)
         buffer_note_read(call->inputs[i], done);
     for (int i = 0; i < call->result_count; i++)
-        if (context->results[i])
-            buffer_note_write(context->results[i], done);
+        buffer_note_write(context->results[i], done);
     if (call->arena)
         buffer_note_write(call->arena, done);
     event_assign(&context->last_run, done);
@@ -95,23 +95,23 @@ static tenon_status perform(tenon_executable *executable, const tenon_call *call
     ENSURE_ERROR(error);
     TRY(check_call(executable, call, error));
     Run run = {executable, call, NULL, error};
-    TRY(context_borrow(executable, &run.context, error));
+    TRY(context_borrow(executable, call->priority, &run.context, error));
     tenon_status status = enqueue(&run);
-    if (run.context->stream) {
-        tenon_status marked = mark_end(&run, status == TENON_OK ? error : &(tenon_error){0});
-        status = status != TENON_OK ? status : marked;
-    }
+    if (status == TENON_OK && run.context->streams[0])
+        status = mark_end(&run);
     if (status == TENON_OK && out_event)
         event_assign(out_event, run.context->last_run);
     else if (status == TENON_OK)
         status = event_await(run.context->last_run, NULL, error);
+    for (int lane = 0; status != TENON_OK && lane < executable->plan->lane_count; lane++)
+        stream_drain(executable->device, run.context->streams[lane]);
     for (int i = 0; i < call->result_count; i++) {
         if (status == TENON_OK)
             call->results[i] = run.context->results[i];
         else if (!call->results[i])
             tenon_buffer_release(run.context->results[i]);
     }
-    context_return(executable, run.context, status != TENON_OK);
+    context_return(executable, run.context);
     return status;
 }
 

@@ -34,6 +34,7 @@ struct tenon_device {
     tenon_backend *backend;
     tenon_device_info info;
     int index;
+    bool is_absent; // it only compiles
     char name[96];
     tenon_device *next;
 
@@ -66,6 +67,8 @@ void load_plugin(Plugin *plugin);
 // The device that runs what `device` declines.
 tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
                                   tenon_error *error);
+
+tenon_status require_presence(const tenon_device *device, tenon_error *error);
 
 // Allocates at least one byte, and says in its error what the memory was for.
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,

@@ -13,12 +13,16 @@ typedef enum Key {
     RANDOM,
     RUNS,
     DEVICE,
+    TARGET,
     THREADS,
     EXACT,
     REFERENCE,
     NO_FALLBACK,
     AUTOTUNE,
     REDZONE,
+    DETERMINISTIC,
+    CACHE_FOLDER,
+    NO_CACHE,
     DUMP,
     JSON,
     HELP,
@@ -39,6 +43,8 @@ static const Option options[KEY_COUNT] = {
               "how many whole runs (default: about 0.3 s of them)"},
     [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
                 "one of those that `tenon devices` lists"},
+    [TARGET] = {"--target", NULL, "ARCH", TAKES_TARGET,
+                "a GPU that need not be there: sm_90, gfx90a"},
     [THREADS] = {"--threads", NULL, "N", TAKES_COMPILING,
                  "threads on the cpu (default: all that it may use)"},
     [EXACT] = {"--exact", NULL, NULL, TAKES_COMPILING,
@@ -51,7 +57,13 @@ static const Option options[KEY_COUNT] = {
                   "for a device that tunes its kernels"},
     [REDZONE] = {"--redzone-bytes", NULL, "N", TAKES_COMPILING,
                  "guard bytes around each buffer while tuning"},
-    [DUMP] = {"--dump", NULL, "FOLDER", TAKES_COMPILING, "write the program there after each pass"},
+    [DETERMINISTIC] = {"--deterministic", NULL, NULL, TAKES_COMPILING,
+                       "the same bits from every run and compile"},
+    [CACHE_FOLDER] = {"--cache-folder", NULL, "FOLDER", TAKES_COMPILING,
+                      "for kernels and tuning (default: ~/.cache/tenon)"},
+    [NO_CACHE] = {"--no-cache", NULL, NULL, TAKES_COMPILING, "neither read nor write that folder"},
+    [DUMP] = {"--dump", NULL, "FOLDER", TAKES_COMPILING,
+              "write there each pass's result, kernels and the plan"},
     [JSON] = {"--json", NULL, NULL, 0, "print JSON"},
     [HELP] = {"--help", "-h", NULL, 0, "print this"},
 };
@@ -94,10 +106,16 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
     compiling->exact |= key == EXACT;
     compiling->reference |= key == REFERENCE;
     compiling->no_fallback |= key == NO_FALLBACK;
+    compiling->deterministic |= key == DETERMINISTIC;
+    compiling->no_cache |= key == NO_CACHE;
     if (key == OUTPUT)
         arguments->output = value;
     else if (key == DEVICE)
         arguments->device = value;
+    else if (key == TARGET)
+        arguments->target = value;
+    else if (key == CACHE_FOLDER)
+        compiling->cache_folder = value;
     else if (key == DUMP)
         arguments->dump = value;
     else if (key == RANDOM)

@@ -15,7 +15,7 @@ typedef struct Arguments {
     const char *program;
     const char **inputs;
     int input_count;
-    const char *device, *output, *dump;
+    const char *device, *target, *output, *dump;
     bool json, has_seed;
     int64_t seed, runs;
     tenon_options options;
@@ -29,6 +29,7 @@ enum {
     TAKES_INPUTS = 8,
     TAKES_OUTPUT = 16,
     TAKES_RUNS = 32,
+    TAKES_TARGET = 64,
 };
 
 typedef struct Command {
@@ -46,6 +47,7 @@ void command_info(const Arguments *arguments);
 void command_run(const Arguments *arguments);
 void command_bench(const Arguments *arguments);
 void command_plan(const Arguments *arguments);
+void command_compile(const Arguments *arguments);
 
 // report.c
 _Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -59,6 +61,10 @@ const char *printable(const char *text);
 json_t *json_text(const char *text);
 json_t *json_shape(tenon_shape shape);
 void print_json(json_t *value);
+
+// tunings.c
+json_t *json_tunings(const tenon_plan *plan);
+void print_tunings(const tenon_plan *plan);
 
 // files.c
 typedef struct Bytes {

@@ -27,7 +27,9 @@ static int by_time(const void *left, const void *right) {
 }
 
 void command_bench(const Arguments *arguments) {
-    Compiled compiled = compile_program(arguments);
+    Arguments uncached = *arguments;
+    uncached.options.no_cache = true; // or compile_ms would mean little
+    Compiled compiled = compile_program(&uncached);
     Arrays inputs = gather_inputs(arguments, compiled.program);
     warn_of_fallbacks(&compiled);
     Call call = create_call(&compiled);

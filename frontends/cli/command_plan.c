@@ -37,12 +37,13 @@ void command_plan(const Arguments *arguments) {
     const tenon_plan *plan = tenon_executable_plan(compiled.executable);
     const char *device = tenon_device_name(compiled.device);
     if (arguments->json) {
-        print_json(json_pack("{s:o, s:I, s:I, s:I, s:I, s:i, s:o, s:o}", "device",
+        print_json(json_pack("{s:o, s:I, s:I, s:I, s:I, s:i, s:i, s:o, s:o, s:o}", "device",
                              json_text(device), "temp_bytes", (json_int_t)plan->temp_bytes,
                              "lower_bound_bytes", (json_int_t)plan->lower_bound_bytes,
                              "scratch_bytes", (json_int_t)plan->scratch_bytes, "constant_bytes",
                              (json_int_t)plan->constant_bytes, "kernels", plan->kernel_count,
-                             "copies", json_remarks(plan->copies, plan->copy_count), "fallbacks",
+                             "streams", plan->stream_count, "tunings", json_tunings(plan), "copies",
+                             json_remarks(plan->copies, plan->copy_count), "fallbacks",
                              json_remarks(plan->fallbacks, plan->fallback_count)));
     } else {
         printf("device       %s\n", device);
@@ -51,8 +52,10 @@ void command_plan(const Arguments *arguments) {
         printf("scratch      %zu bytes\n", plan->scratch_bytes);
         printf("constants    %zu bytes\n", plan->constant_bytes);
         printf("kernels      %d\n", plan->kernel_count);
+        printf("streams      %d\n", plan->stream_count);
         print_remarks("copies", plan->copies, plan->copy_count);
         print_remarks("fallbacks", plan->fallbacks, plan->fallback_count);
+        print_tunings(plan);
     }
     release_compiled(&compiled);
 }

@@ -36,18 +36,24 @@ typedef struct Dump {
     int count;
 } Dump;
 
-static void dump_text(void *context, const char *title, const char *text) {
+static void dump_file(void *context, const char *name, const void *bytes, size_t size) {
     Dump *dump = context;
     if (mkdir(dump->folder, 0777) != 0 && errno != EEXIST)
         fail(EXIT_BAD_INPUT, "cannot make the folder %s: %s", dump->folder, strerror(errno));
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%d-%s.txt", dump->folder, ++dump->count, title);
-    write_whole_file(path, &(Bytes){(char *)text, strlen(text)}, 1);
+    snprintf(path, sizeof path, "%s/%d-%s", dump->folder, ++dump->count, basename(name));
+    write_whole_file(path, &(Bytes){(char *)bytes, size}, 1);
 }
 
 static tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments) {
     tenon_device *device;
     tenon_error error;
+    if (arguments->target && arguments->device)
+        fail(EXIT_BAD_INPUT, "expected --target or --device, not both");
+    if (arguments->target) {
+        require(tenon_device_open_target(runtime, arguments->target, &device, &error), &error);
+        return device;
+    }
     if (arguments->options.reference && !arguments->device) {
         require(tenon_device_open_reference(runtime, &device, &error), &error);
         return device;
@@ -75,13 +81,16 @@ Compiled compile_program(const Arguments *arguments) {
 
     Dump dump = {arguments->dump, 0};
     tenon_options options = arguments->options;
-    options.dump = dump.folder ? dump_text : NULL;
+    options.dump = dump.folder ? dump_file : NULL;
     options.dump_context = &dump;
     start = milliseconds();
     require(
         tenon_compile(compiled.device, compiled.program, &options, &compiled.executable, &error),
         &error);
     compiled.compile_ms += milliseconds() - start;
+    const tenon_plan *plan = tenon_executable_plan(compiled.executable);
+    for (int i = 0; i < plan->warning_count; i++)
+        fprintf(stderr, "tenon: warning: %s\n", printable(plan->warnings[i]));
     return compiled;
 }
 

@@ -21,6 +21,8 @@ static const Command commands[] = {
      command_bench},
     {"plan", "Show a program's memory plan and copies, without running it.", COMPILES,
      command_plan},
+    {"compile", "Compile a program, for a device that need not be there, and list its functions.",
+     COMPILES | TAKES_TARGET, command_compile},
     {NULL},
 };
 

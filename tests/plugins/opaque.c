@@ -159,8 +159,8 @@ static tenon_status report(const tenon_backend *backend, tenon_error *error) {
 }
 
 // In turn, so that one use and the next are never on the same stream.
-static tenon_status borrow_stream(tenon_backend *backend, tenon_stream **out_stream,
-                                  tenon_error *error) {
+static tenon_status borrow_stream(tenon_backend *backend, tenon_priority priority,
+                                  tenon_stream **out_stream, tenon_error *error) {
     *out_stream = &backend->streams[backend->next_stream++ % STREAMS];
     return TENON_OK;
 }
@@ -190,6 +190,10 @@ static tenon_status wait_for(tenon_backend *backend, tenon_stream *stream, tenon
         return enqueue(stream, (Work){.kind = WAIT, .fence = *fence}, NULL);
     reach(backend, *fence);
     return report(backend, error);
+}
+
+static tenon_status drain(tenon_backend *backend, tenon_stream *stream, tenon_error *error) {
+    return wait_for(backend, NULL, &(tenon_fence){stream, stream->given}, error);
 }
 
 // ---- Work --------------------------------------------------------------------------------------
@@ -256,6 +260,8 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
     info->takes_programs = (*out_backend)->takes_programs = index == 1;
     info->alignment = ALIGNMENT;
     info->memory_bytes = MEMORY_BYTES;
+    info->streams = 3;
+    info->max_fork_bytes = MEMORY_BYTES / 64;
     snprintf(info->description, sizeof info->description, "for tests");
     return TENON_OK;
 }
@@ -290,6 +296,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
         .release_fence = release_fence,
         .record = record,
         .wait = wait_for,
+        .drain = drain,
     };
     core = host;
     return &plugin;

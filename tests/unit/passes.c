@@ -13,12 +13,14 @@ typedef struct Dumps {
     char titles[128];
 } Dumps;
 
-static void keep_dump(void *context, const char *title, const char *text) {
+static void keep_dump(void *context, const char *name, const void *bytes, size_t size) {
     Dumps *dumps = context;
+    char title[32];
+    snprintf(title, sizeof title, "%.*s", (int)strcspn(name, "."), name);
     size_t used = strlen(dumps->titles);
     snprintf(dumps->titles + used, sizeof dumps->titles - used, "%s ", title);
     if (strcmp(title, dumps->wanted) == 0)
-        snprintf(dumps->text, sizeof dumps->text, "%s", text);
+        snprintf(dumps->text, sizeof dumps->text, "%.*s", (int)size, (const char *)bytes);
 }
 
 static Dumps dump_after(const char *pass, const char *text, const Setting *setting) {

@@ -395,6 +395,7 @@ typedef struct tenon_backend tenon_backend; // an open device
 typedef struct tenon_kernel tenon_kernel;
 typedef struct tenon_stream tenon_stream;
 typedef struct tenon_fence tenon_fence; // a point in a stream; the device's side of an event
+typedef struct tenon_recording tenon_recording;
 
 // The core never looks into `memory`, and offsets are multiples of the device's alignment.
 typedef struct tenon_address {
@@ -411,13 +412,18 @@ typedef struct tenon_device_info {
     bool takes_programs; // offer the whole program, before expansion, as one region
 
     // What the core's fusion needs to know, from a device that answers TENON_AS_LOOPS.
-    int32_t workers;         // tiles that run at once
-    bool uses_host_threads;  // so a thread count in the options stands for `workers`
-    int32_t max_loads;       // in one loop; 0 for the default
-    int32_t max_operations;  // in one loop's body; 0 for the default
-    size_t cache_bytes;      // what a tile should touch
-    size_t max_local_bytes;  // what a tile's local slots may take; 0 for one loop to a region
-    int64_t min_shared_work; // operations below which a loop is not worth sharing among workers
+    int32_t workers;             // tiles that run at once
+    bool uses_host_threads;      // so a thread count in the options stands for `workers`
+    int32_t max_loads;           // in one loop; 0 for the default
+    int32_t max_operations;      // in one loop's body; 0 for the default
+    size_t cache_bytes;          // what a tile should touch
+    size_t max_local_bytes;      // what a tile's local slots may take; 0 for one loop to a region
+    int64_t min_shared_work;     // operations below which a loop is not worth sharing among workers
+    int64_t max_shared_products; // a contraction with more has its own region; 0 for no limit
+
+    // For a device with streams, that gains from running independent steps side by side.
+    int32_t streams;       // the most that one run should use
+    size_t max_fork_bytes; // of the intermediate values of steps that run side by side
 } tenon_device_info;
 
 // Filled in by compile. The core places both kinds of memory, and gives them to each launch.
@@ -426,6 +432,12 @@ typedef struct tenon_kernel_info {
     tenon_kernel *kernel;
     size_t temp_bytes;    // grows with the arrays
     size_t scratch_bytes; // bounded
+
+    // For the user, in the plan. They last as long as the kernel.
+    int32_t warning_count, tuning_count, function_count;
+    const char *const *warnings;
+    const tenon_tuning *const *tunings;
+    const tenon_function *const *functions;
 } tenon_kernel_info;
 
 typedef struct tenon_launch {
@@ -476,8 +488,8 @@ typedef struct tenon_plugin {
 
     // Optional, all or none. A stream may still be at work when it is given back. A fence is
     // recorded many times over, and waiting for it means the record that came last.
-    tenon_status (*borrow_stream)(tenon_backend *backend, tenon_stream **out_stream,
-                                  tenon_error *error);
+    tenon_status (*borrow_stream)(tenon_backend *backend, tenon_priority priority,
+                                  tenon_stream **out_stream, tenon_error *error);
     void (*return_stream)(tenon_backend *backend, tenon_stream *stream);
     tenon_status (*create_fence)(tenon_backend *backend, tenon_fence **out_fence,
                                  tenon_error *error);
@@ -487,6 +499,32 @@ typedef struct tenon_plugin {
     // Holds back the stream's later work or, if `stream` is NULL, the calling thread.
     tenon_status (*wait)(tenon_backend *backend, tenon_stream *stream, tenon_fence *fence,
                          tenon_error *error);
+    // Holds back the calling thread until the stream is idle, or has failed.
+    tenon_status (*drain)(tenon_backend *backend, tenon_stream *stream, tenon_error *error);
+
+    // Optional, all or none, with streams. While a stream records, its launches and copies are kept
+    // and not run, as are those of the streams that it starts and joins through fences.
+    // `end_recording` always ends that. It is given NULL or a recording of the same work at other
+    // addresses, which may still be running, and leaves in its place what the core must release.
+    tenon_status (*begin_recording)(tenon_backend *backend, tenon_stream *stream,
+                                    tenon_error *error);
+    tenon_status (*end_recording)(tenon_backend *backend, tenon_stream *stream,
+                                  tenon_recording **recording, tenon_error *error);
+    tenon_status (*replay)(tenon_backend *backend, tenon_stream *stream, tenon_recording *recording,
+                           tenon_error *error);
+    void (*release_recording)(tenon_backend *backend, tenon_recording *recording);
+
+    // Optional: all of a program's regions at once, in place of `compile`. A failure leaves no
+    // kernel.
+    tenon_status (*compile_many)(tenon_backend *backend, int32_t count,
+                                 const tenon_region *const *regions,
+                                 tenon_kernel_info *const *infos, tenon_error *error);
+
+    // Optional: a device of the named architecture, which is asked only to compile. It is called
+    // even if count_devices fails. TENON_NOT_FOUND means that the name is not of this plugin's
+    // kind.
+    tenon_status (*open_target)(const char *target, tenon_backend **out_backend,
+                                tenon_device_info *info, tenon_error *error);
 } tenon_plugin;
 
 // What the core lends a plugin. It lasts as long as the plugin is loaded.

@@ -157,6 +157,11 @@ TENON_API const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime
 // the most preferred one that opens. A device asked for by name never becomes another.
 TENON_API tenon_status tenon_device_open(tenon_runtime *runtime, const char *name,
                                          tenon_device **out_device, tenon_error *error);
+
+// Opens a device that need not be there, such as "sm_90" or "gfx90a". It compiles, and no more.
+TENON_API tenon_status tenon_device_open_target(tenon_runtime *runtime, const char *target,
+                                                tenon_device **out_device, tenon_error *error);
+
 TENON_API const char *tenon_device_name(const tenon_device *device);
 TENON_API const char *tenon_device_description(const tenon_device *device);
 
@@ -204,6 +209,9 @@ TENON_API tenon_status tenon_program_print(const tenon_program *program, tenon_t
 
 typedef struct tenon_executable tenon_executable;
 
+// Receives a file's name, with no folder, and bytes that are valid during the call only.
+typedef void tenon_file_sink(void *context, const char *name, const void *bytes, size_t size);
+
 typedef struct tenon_options {
     size_t size;
     int32_t threads;        // TENON_THREADS; 0 for as many as the process may use
@@ -212,7 +220,10 @@ typedef struct tenon_options {
     bool exact;             // TENON_EXACT: no FMA, no excess precision, no flushed subnormals
     bool reference;         // TENON_REFERENCE: run the program as read, sharing no buffers
     bool no_fallback;       // TENON_NO_FALLBACK: fail if the device declines an operation
-    tenon_text_sink *dump;  // if set, receives the program after each pass, and the plan
+    bool deterministic;     // TENON_DETERMINISTIC: the same bits from every run and every compile
+    bool no_cache; // TENON_NO_CACHE: neither read nor write kernels and tuning results on disk
+    const char *cache_folder; // TENON_CACHE_FOLDER; NULL for tenon in the user's cache folder
+    tenon_file_sink *dump;    // if set, gets the program after each pass, kernels, and the plan
     void *dump_context;
 } tenon_options;
 
@@ -239,6 +250,42 @@ typedef struct tenon_remark {
     const char *source; // "file:line" in the user's own code, or NULL
 } tenon_remark;
 
+// One row for each thing that can become of a candidate in tuning: name, code, spelling.
+#define TENON_FATES(X)                   \
+    X(CHOSEN, 0, "chosen")               \
+    X(SLOWER, 1, "slower")               \
+    X(NOT_TRIED, 2, "not tried")         \
+    X(FAILED, 3, "failed")               \
+    X(OUT_OF_BOUNDS, 4, "out of bounds") \
+    X(WRONG, 5, "wrong")
+
+typedef enum tenon_fate {
+#define TENON_ROW(name, code, text) TENON_FATE_##name = (code),
+    TENON_FATES(TENON_ROW)
+#undef TENON_ROW
+} tenon_fate;
+
+typedef struct tenon_trial {
+    const char *candidate;
+    tenon_fate fate;
+    double microseconds; // 0 if it was not timed
+    const char *detail;  // in plain words, or NULL
+} tenon_trial;
+
+// How a device chose among its ways to do one operation.
+typedef struct tenon_tuning {
+    const char *operation;
+    bool is_remembered; // from an earlier tuning, so that nothing was tried
+    int32_t trial_count;
+    const tenon_trial *const *trials;
+} tenon_tuning;
+
+// A function in a device's machine code. A figure is -1 if the compiler did not give it.
+typedef struct tenon_function {
+    const char *name;
+    int32_t registers, spill_bytes, shared_bytes;
+} tenon_function;
+
 typedef struct tenon_plan {
     size_t temp_bytes;        // all intermediate values
     size_t lower_bound_bytes; // the most of them that are live at once
@@ -250,6 +297,13 @@ typedef struct tenon_plan {
     const tenon_remark *const *copies;
     int32_t fallback_count; // operations that run on another device
     const tenon_remark *const *fallbacks;
+    int32_t stream_count; // that a run uses
+    int32_t warning_count;
+    const char *const *warnings;
+    int32_t tuning_count;
+    const tenon_tuning *const *tunings;
+    int32_t function_count;
+    const tenon_function *const *functions;
 } tenon_plan;
 
 TENON_API const tenon_plan *tenon_executable_plan(const tenon_executable *executable);
@@ -281,6 +335,9 @@ TENON_API tenon_status tenon_buffer_write(tenon_buffer *buffer, const void *data
 
 // ---- Running -----------------------------------------------------------------------------------
 
+// A hint, for a device that several runs share.
+typedef enum tenon_priority { TENON_ORDINARY = 0, TENON_URGENT = 1 } tenon_priority;
+
 typedef struct tenon_call {
     size_t size;
     int32_t input_count;
@@ -301,6 +358,8 @@ typedef struct tenon_call {
     // use in place of a pooled one. With all results given, a warm run on the cpu allocates
     // nothing.
     tenon_buffer *arena;
+
+    tenon_priority priority;
 } tenon_call;
 
 #define TENON_ARENA_ALIGNMENT 64

@@ -1,0 +1,35 @@
+// The executor: gives a plan's steps to the device.
+
+#ifndef TENON_RUNTIME_EXECUTE_H
+#define TENON_RUNTIME_EXECUTE_H
+
+#include "runtime/context.h"
+
+typedef struct Executor {
+    const tenon_executable *executable;
+    const tenon_plugin *plugin;
+    tenon_backend *backend;
+    Context *context;
+    tenon_error *error;
+} Executor;
+
+// execute.c
+tenon_status execute(const tenon_executable *executable, Context *context, tenon_error *error);
+
+// stretch.c
+void find_stretches(tenon_executable *executable);
+tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times);
+// Says in the error where a step failed. Returns `status`.
+tenon_status blame_step(const Executor *executor, const Step *step, tenon_status status);
+
+// replay.c. Does the stretch `unrolled` times over from a recording, if one can be had.
+tenon_status replay_stretch(const Executor *executor, const Stretch *stretch, bool *out_done);
+void release_recordings(const tenon_executable *executable, Context *context);
+// stretch.c, for replay.c: the steps, one by one.
+tenon_status launch_stretch(const Executor *executor, const Stretch *stretch);
+
+static inline const tenon_address *addresses_of(const Executor *executor, const Step *step) {
+    return executor->context->addresses + step->first_address;
+}
+
+#endif

@@ -1,0 +1,128 @@
+// Stretches: the runs of steps that the device does with no help from the host.
+
+#include "runtime/execute.h"
+
+// A short loop body is recorded several times over, to about this many steps.
+enum { UNROLLED_STEPS = 64 };
+
+// ---- Finding them ------------------------------------------------------------------------------
+
+static bool needs_host(const Step *step) {
+    return step->kind == STEP_CONTROL || step->kind == STEP_FALLBACK;
+}
+
+static Stretch *make_stretch(tenon_executable *executable, Step *const *steps, int most) {
+    Stretch *stretch = KEEP(&executable->arena, Stretch, .steps = steps, .unrolled = 1,
+                            .number = executable->stretch_count++);
+    for (; stretch->step_count < most && !needs_host(steps[stretch->step_count]);
+         stretch->step_count++) {
+        const Step *step = steps[stretch->step_count];
+        stretch->address_count += step->slot_count;
+        stretch->launch_count += step->kind != STEP_NOTHING;
+    }
+    return stretch;
+}
+
+static void find_in_block(tenon_executable *executable, const Block *block, int64_t trip_count) {
+    for (int i = 0; i < block->steps.count;) {
+        Step *step = block->steps.at[i];
+        if (!needs_host(step)) {
+            Stretch *stretch = step->stretch =
+                make_stretch(executable, block->steps.at + i, block->steps.count - i);
+            if (stretch->step_count == block->steps.count)
+                stretch->unrolled =
+                    (int)clamp(UNROLLED_STEPS / stretch->step_count, 1, MAX(trip_count, 1));
+            i += stretch->step_count;
+            continue;
+        }
+        const Task *task = step->tasks[0];
+        bool is_counted = task->node->op == TENON_OP_WHILE && task->node->repeat;
+        for (int k = 0; task->bodies && k < task->node->body_count; k++)
+            if (task->bodies[k])
+                find_in_block(executable, task->bodies[k],
+                              is_counted ? task->node->repeat->trip_count : 1);
+        i++;
+    }
+}
+
+void find_stretches(tenon_executable *executable) {
+    find_in_block(executable, executable->plan->entry, 1);
+}
+
+// ---- Launching them ----------------------------------------------------------------------------
+
+tenon_status blame_step(const Executor *executor, const Step *step, tenon_status status) {
+    Node *node = step->tasks[0]->node;
+    if (status != TENON_OK && node)
+        error_add_context(executor->error, status, "%s failed at '%s' (line %d)",
+                          executor->executable->device->name, node->origin->name,
+                          node->origin->line);
+    return status;
+}
+
+static tenon_status launch_step(const Executor *executor, const Step *step) {
+    const tenon_address *addresses = addresses_of(executor, step);
+    tenon_stream *stream = executor->context->streams[step->lane];
+    uint64_t arena = executor->context->arena_in_use;
+    if (step->kind == STEP_COPY)
+        return executor->plugin->copy(executor->backend, stream, addresses[1], addresses[0],
+                                      step->tasks[0]->operands[0]->shape, executor->error);
+    if (step->kind == STEP_NOTHING)
+        return TENON_OK;
+    tenon_launch arguments = {
+        addresses, {arena, step->temp ? step->temp->offset : 0}, {arena, step->scratch.offset}};
+    return executor->plugin->launch(executor->backend, stream, step->kernel, &arguments,
+                                    executor->error);
+}
+
+static tenon_status launch_steps(const Executor *executor, Step *const *steps, int count) {
+    for (int i = 0; i < count; i++)
+        TRY(blame_step(executor, steps[i], launch_step(executor, steps[i])));
+    return TENON_OK;
+}
+
+static tenon_status start_lanes(const Executor *executor, int lane_count) {
+    const Context *context = executor->context;
+    TRY(executor->plugin->record(executor->backend, context->streams[0], context->fences[0],
+                                 executor->error));
+    for (int lane = 1; lane < lane_count; lane++)
+        TRY(executor->plugin->wait(executor->backend, context->streams[lane], context->fences[0],
+                                   executor->error));
+    return TENON_OK;
+}
+
+static tenon_status join_lanes(const Executor *executor, int lane_count) {
+    const Context *context = executor->context;
+    for (int lane = 1; lane < lane_count; lane++) {
+        TRY(executor->plugin->record(executor->backend, context->streams[lane],
+                                     context->fences[lane], executor->error));
+        TRY(executor->plugin->wait(executor->backend, context->streams[0], context->fences[lane],
+                                   executor->error));
+    }
+    return TENON_OK;
+}
+
+tenon_status launch_stretch(const Executor *executor, const Stretch *stretch) {
+    for (int i = 0; i < stretch->step_count;) {
+        Fork fork = stretch->steps[i]->fork;
+        int count = MAX(fork.step_count, 1);
+        if (fork.lane_count > 1)
+            TRY(start_lanes(executor, fork.lane_count));
+        TRY(launch_steps(executor, stretch->steps + i, count));
+        TRY(join_lanes(executor, fork.lane_count));
+        i += count;
+    }
+    return TENON_OK;
+}
+
+tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times) {
+    while (times > 0) {
+        bool replayed = false;
+        if (executor->context->replays && times >= stretch->unrolled)
+            TRY(replay_stretch(executor, stretch, &replayed));
+        if (!replayed)
+            TRY(launch_stretch(executor, stretch));
+        times -= replayed ? stretch->unrolled : 1;
+    }
+    return TENON_OK;
+}
