@@ -37,8 +37,8 @@ file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
 # The names of all entry points, so that one that was never called counts 0 and a misspelt one -1.
 tenon_sources(fronts cuda hip)
 gpusim_read(text ${fronts})
-string(REGEX MATCHALL "[ *\n](cu|cublasLt|cudnn|nvrtc|hip|hiprtc|miopen)[A-Z][A-Za-z0-9_]*\\(| \\*?rocblas_[a-z_]+\\("
-       names "${text}")
+set(prefix "(cu|cublasLt|cudnn|nvrtc|hip|hiprtc|miopen)[A-Z]|rocblas_")
+string(REGEX MATCHALL "[ *\n](${prefix})[A-Za-z0-9_]*\\(" names "${text}")
 list(TRANSFORM names REPLACE "^[ *\n]+|(_v2)?\\($" "")
 list(REMOVE_DUPLICATES names)
 list(SORT names)
@@ -69,10 +69,39 @@ endfunction()
 if(TENON_CUDA_INCLUDE_DIRS)
   gpusim_front(CUDA cuda 1 cuda/driver.c)
   gpusim_front(CUDA nvrtc "12;13" cuda/nvrtc.c)
+  gpusim_front(CUDA cublasLt "12;13" cuda/cublaslt.c)
+  gpusim_front(CUDA cudnn 9 cuda/cudnn.c cuda/cudnn_convolutions.c)
 endif()
 
 if(TENON_HIP_INCLUDE_DIRS)
   gpusim_front(HIP amdhip64 "5;6" hip/runtime.c hip/properties.c hip/hiprtc.c)
   gpusim_front(HIP amdhip64 7 hip/runtime.c hip/properties.c)
   gpusim_front(HIP hiprtc "5;6;7" hip/hiprtc.c)
+  gpusim_front(HIP rocblas "3;4;5" hip/rocblas.c)
+  gpusim_front(HIP MIOpen 1 hip/miopen.c hip/miopen_convolutions.c)
+endif()
+
+# ---- Their own tests, which keep the project's sanitizers ----------------------------------------
+
+function(gpusim_check vendor)
+  string(TOLOWER ${vendor} name)
+  file(GLOB sources CONFIGURE_DEPENDS check/${name}_*.c)
+  add_executable(check-gpusim-${name} check/harness.c check/problems.c ${sources})
+  target_compile_definitions(check-gpusim-${name} PRIVATE GPUSIM_FOLDER="${folder}"
+                                                          __HIP_PLATFORM_AMD__)
+  target_include_directories(check-gpusim-${name} SYSTEM PRIVATE ${TENON_${vendor}_INCLUDE_DIRS})
+  list(TRANSFORM ARGN PREPEND gpusim-)
+  target_link_libraries(check-gpusim-${name} PRIVATE ${ARGN} gpusim-machine Threads::Threads
+                                                     ${CMAKE_DL_LIBS} m)
+  add_dependencies(check-gpusim-${name} gpusim)
+  add_test(NAME gpusim_${name} COMMAND check-gpusim-${name})
+  # The real libraries may be on the caller's path.
+  set_tests_properties(gpusim_${name} PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${folder})
+endfunction()
+
+if(TENON_BUILD_TESTS AND TENON_CUDA_INCLUDE_DIRS)
+  gpusim_check(CUDA cuda-1 nvrtc-13 cublasLt-13 cudnn-9)
+endif()
+if(TENON_BUILD_TESTS AND TENON_HIP_INCLUDE_DIRS)
+  gpusim_check(HIP amdhip64-5 rocblas-3 MIOpen-1)
 endif()

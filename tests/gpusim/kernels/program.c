@@ -44,7 +44,9 @@ SimStatus sim_program_destroy(void *program_pointer) {
     Program *program;
     TRY(find_program(handle, &program));
     object_destroy(&program->object);
-    put_pointer(program_pointer, NULL);
+    // hiprtc leaves the handle dangling.
+    if (caller()->api->vendor == SIM_CUDA)
+        put_pointer(program_pointer, NULL);
     return SIM_OK;
 }
 

@@ -150,7 +150,8 @@ int sim_leave(SimStatus status) {
     Caller *self = caller();
     if (self->refusal != SIM_OK)
         status = self->refusal;
-    bool only_an_answer = status == SIM_NOT_READY || status == SIM_NOT_SUPPORTED;
+    bool only_an_answer = status == SIM_NOT_READY || status == SIM_NOT_SUPPORTED ||
+                          status == SIM_SIZE_INCREASED || status == SIM_SIZE_UNCHANGED;
     if (self->device && status != SIM_OK && !only_an_answer)
         spoil_own_captures();
     unlock_machine();

@@ -58,6 +58,9 @@ typedef enum SimStatus {
     // Only the run-time compilers give these.
     SIM_INVALID_OPTION,
     SIM_COMPILATION_FAILED,
+    // Only rocBLAS gives these.
+    SIM_SIZE_INCREASED,
+    SIM_SIZE_UNCHANGED,
 } SimStatus;
 
 #define TRY(expression)                 \

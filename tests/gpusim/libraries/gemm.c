@@ -1,0 +1,63 @@
+// Batched matrix products: D = alpha op(A) op(B) + beta C.
+
+#include <inttypes.h>
+
+#include "libraries/arithmetic.h"
+
+static SimStatus tensor_of(const SimMatrix *matrix, char name, SimTensor *out_tensor) {
+    REQUIRE(matrix->rows > 0 && matrix->columns > 0 && matrix->batch > 0, "%c is empty", name);
+    REQUIRE(matrix->leading >= matrix->rows,
+            "%c has %" PRId64 " rows, but a leading dimension of %" PRId64, name, matrix->rows,
+            matrix->leading);
+    REQUIRE(matrix->batch_stride >= 0, "%c has a negative batch stride", name);
+    if (matrix->leading > INT32_MAX || matrix->columns > INT32_MAX)
+        return SIM_NOT_SUPPORTED;
+    int down = matrix->transposed ? 2 : 1, across = 3 - down;
+    *out_tensor = (SimTensor){matrix->type, 3, {matrix->batch}, {matrix->batch_stride}};
+    out_tensor->sizes[down] = matrix->rows;
+    out_tensor->strides[down] = 1;
+    out_tensor->sizes[across] = matrix->columns;
+    out_tensor->strides[across] = matrix->leading;
+    return SIM_OK;
+}
+
+static bool types_are_supported(const SimTensor *tensors, SimType compute_type) {
+    SimType in = tensors[SIM_A].type, out = tensors[SIM_D].type;
+    return in != SIM_OTHER_TYPE && tensors[SIM_B].type == in && tensors[SIM_C].type == out &&
+           compute_type == (in == SIM_F64 ? SIM_F64 : SIM_F32) &&
+           (out == in || out == compute_type);
+}
+
+SimStatus sim_gemm_problem(const SimMatrix matrices[SIM_TENSOR_COUNT], SimType compute_type,
+                           SimProblem *out_problem) {
+    *out_problem = (SimProblem){.operation = SIM_GEMM};
+    SimTensor *tensors = out_problem->tensors;
+    for (int i = 0; i < SIM_TENSOR_COUNT; i++) {
+        TRY(tensor_of(&matrices[i], "ABDC"[i], &tensors[i]));
+        REQUIRE(matrices[i].batch == matrices[0].batch, "the batch counts differ");
+    }
+    const int64_t *a = tensors[SIM_A].sizes, *b = tensors[SIM_B].sizes;
+    const int64_t *c = tensors[SIM_C].sizes, *d = tensors[SIM_D].sizes;
+    REQUIRE(a[2] == b[1] && a[1] == d[1] && b[2] == d[2],
+            "%" PRId64 " x %" PRId64 " times %" PRId64 " x %" PRId64 " is not %" PRId64
+            " x %" PRId64,
+            a[1], a[2], b[1], b[2], d[1], d[2]);
+    REQUIRE(c[1] == d[1] && c[2] == d[2], "C and D differ in shape");
+    return types_are_supported(tensors, compute_type) ? SIM_OK : SIM_NOT_SUPPORTED;
+}
+
+static void add_scaled(double *restrict to, double scale, const double *restrict from,
+                       int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] += scale * from[i];
+}
+
+void multiply(const SimProblem *problem, double *const values[]) {
+    const int64_t *sizes = problem->tensors[SIM_D].sizes;
+    int64_t m = sizes[1], n = sizes[2], k = problem->tensors[SIM_A].sizes[2];
+    for (int64_t row = 0; row < sizes[0] * m; row++) {
+        const double *b = values[SIM_B] + row / m * k * n;
+        for (int64_t i = 0; i < k; i++)
+            add_scaled(values[SIM_D] + row * n, values[SIM_A][row * k + i], b + i * n, n);
+    }
+}
