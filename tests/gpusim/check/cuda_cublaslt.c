@@ -148,6 +148,16 @@ static void promises_are_held_to(void) {
              CUBLAS_STATUS_INVALID_VALUE);
     VIOLATES(enqueue(&product, &results[last].algo, 0, 256), CUBLAS_STATUS_INVALID_VALUE);
     OK(cuStreamSynchronize(stream));
+
+    cublasLtMatmulHeuristicResult_t checked;
+    for (int damaged = 0; damaged < 2; damaged++) {
+        results[last].algo.data[0] += damaged;
+        EQUAL(cublasLtMatmulAlgoCheck(product.handle, product.description, product.a_layout,
+                                      product.b_layout, product.d_layout, product.d_layout,
+                                      &results[last].algo, &checked),
+              damaged ? CUBLAS_STATUS_INVALID_VALUE : 0);
+        CHECK(checked.workspaceSize == results[last].workspaceSize);
+    }
     product_destroy(&product);
 }
 

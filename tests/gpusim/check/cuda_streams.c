@@ -4,7 +4,7 @@
 
 #include "check/cuda_check.h"
 
-enum { TRIALS = 40 };
+enum { TRIALS = 100 };
 
 typedef struct Race {
     CUstream side;

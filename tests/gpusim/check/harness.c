@@ -31,6 +31,7 @@ void set_knob(const char *name, const char *value) {
 void run_case(const char *name, void (*check)(void)) {
     fprintf(stderr, "-- %s\n", name);
     EQUAL(take_violations(), 0);
+    OK(gpusim_configure());
     gpusim_reset_counts();
     claimed_violations = 0;
     long long objects = gpusim_count("live_objects");

@@ -59,6 +59,44 @@ static void products_are_right(void) {
     device_destroy(workspace);
 }
 
+static void results_are_rounded_to_their_type(void) {
+    static const struct {
+        rocblas_datatype type;
+        size_t bytes;
+        uint64_t a, b, product;
+    } cases[] = {
+        {rocblas_datatype_f16_r, 2, 0x3c01, 0xbe00, 0xbe02}, // A tie, up to even.
+        {rocblas_datatype_f16_r, 2, 0x3c03, 0x3e00, 0x3e04}, // A tie, down to even.
+        {rocblas_datatype_f16_r, 2, 0x0003, 0x3800, 0x0002}, // Subnormal.
+        {rocblas_datatype_f16_r, 2, 0x7bff, 0x4000, 0x7c00}, // Overflow.
+        {rocblas_datatype_bf16_r, 2, 0x3f81, 0x3fc0, 0x3fc2},
+        {rocblas_datatype_f64_r, 8, 0x3ff0000000000001, 0x4000000000000000, 0x4000000000000001},
+    };
+    rocblas_handle handle;
+    OK(rocblas_create_handle(&handle));
+    OK(rocblas_set_stream(handle, stream));
+    OK(rocblas_set_atomics_mode(handle, rocblas_atomics_not_allowed));
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        rocblas_datatype type = cases[i].type;
+        bool wide = type == rocblas_datatype_f64_r;
+        const void *one = wide ? (void *)&(double){1} : &(float){1}, *zero = &(double){0};
+        void *a = device_create(&cases[i].a, cases[i].bytes);
+        void *b = device_create(&cases[i].b, cases[i].bytes);
+        void *d = device_create(NULL, cases[i].bytes);
+        OK(rocblas_gemm_strided_batched_ex(handle, rocblas_operation_none, rocblas_operation_none,
+                                           1, 1, 1, one, a, type, 1, 0, b, type, 1, 0, zero, d,
+                                           type, 1, 0, d, type, 1, 0, 1, wide ? type : F32,
+                                           rocblas_gemm_algo_standard, 0, 0));
+        uint64_t product = 0;
+        OK(device_read(&product, d, cases[i].bytes));
+        CHECK(product == cases[i].product);
+        device_destroy(a);
+        device_destroy(b);
+        device_destroy(d);
+    }
+    OK(rocblas_destroy_handle(handle));
+}
+
 // ---- MIOpen ------------------------------------------------------------------------------------
 
 typedef struct Direction {
@@ -137,5 +175,6 @@ static void convolutions_are_right(void) {
 
 void check_libraries(void) {
     RUN(products_are_right);
+    RUN(results_are_rounded_to_their_type);
     RUN(convolutions_are_right);
 }

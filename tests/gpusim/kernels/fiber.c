@@ -38,9 +38,7 @@ __asm__(".pushsection .text\n"
         "    mov %rsp, (%rdi)\n"
         "    mov (%rsi), %rsp\n"
         "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-        // A return would always be mispredicted.
-        "    pop %rax\n"
-        "    jmp *%rax\n"
+        "    ret\n"
         ".popsection\n");
 
 void fiber_initialize(Fiber *fiber, unsigned stack, void (*entry)(void)) {

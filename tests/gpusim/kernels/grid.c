@@ -35,7 +35,7 @@ static struct {
     Thread threads[MAX_BLOCK_THREADS];
     unsigned char states[MAX_BLOCK_THREADS];
     unsigned short order[MAX_BLOCK_THREADS]; // The lanes of a warp are together.
-    unsigned position;                       // In `order`.
+    unsigned position, warp_end;             // In `order`.
     bool has_waited;
 
     SimStatus status;
@@ -110,10 +110,19 @@ static void give_way(State state) {
     fiber_switch(&running_thread()->fiber, &run.scheduler);
 }
 
+// Going straight to the warp's next lane halves the switches, and keeps returns predictable.
 static void wait_at(State state, int line) {
+    Thread *thread = running_thread();
     run.has_waited = true;
-    running_thread()->line = line;
-    give_way(state);
+    thread->line = line;
+    if (run.position + 1 >= run.warp_end || run.states[run.order[run.position + 1]] != READY) {
+        give_way(state);
+        return;
+    }
+    GpusimIndex *index = &run.grid.thread->thread;
+    run.states[index->x] = state;
+    index->x = run.order[++run.position];
+    fiber_switch(&thread->fiber, &running_thread()->fiber);
 }
 
 static void on_barrier(int line) {
@@ -203,6 +212,7 @@ static void exchange(Thread *lanes, unsigned count) {
 }
 
 static bool run_warp(unsigned position, unsigned first, unsigned count) {
+    run.warp_end = position + count;
     for (;;) {
         for (unsigned i = 0; i < count; i++)
             if (!resume(position + i))

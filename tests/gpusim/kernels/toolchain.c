@@ -12,9 +12,6 @@
 
 #include "kernels/kernels.h"
 
-// A small program is mostly run, and a large one mostly compiled.
-enum { MAX_OPTIMIZED_BYTES = 6 << 10 };
-
 typedef struct Folder {
     char *path, *source, *code, *messages;
 } Folder;
@@ -103,6 +100,14 @@ static bool run_program(char *const *arguments, const char *messages, FILE *log)
     return append_file(log, messages, log) && status == 0;
 }
 
+// Optimizing triples the time to compile, and at best halves the time to run. What precedes the
+// kernels is mostly helpers that go unused, and costs nothing.
+static bool is_worth_optimizing(const char *source) {
+    enum { MAX_KERNEL_BYTES = 2 << 10 };
+    const char *kernels = strstr(source, "__global__");
+    return kernels && strlen(kernels) <= MAX_KERNEL_BYTES;
+}
+
 static bool run_compiler(const Folder *folder, bool optimize, FILE *log) {
     char *arguments[] = {
         "cc",
@@ -144,7 +149,7 @@ bool compile_program(const char *source, SimVendor vendor, FILE *log, Bytes *out
         return false;
     FILE *code = checked(open_memstream(&out_code->data, &out_code->size));
     bool compiled = write_source(&folder, source, vendor, log) &&
-                    run_compiler(&folder, strlen(source) <= MAX_OPTIMIZED_BYTES, log) &&
+                    run_compiler(&folder, is_worth_optimizing(source), log) &&
                     append_file(code, folder.code, log);
     fclose(code);
     folder_remove(&folder);

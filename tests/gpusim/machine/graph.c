@@ -107,9 +107,12 @@ SimStatus sim_executable_update(void *handle, void *graph_handle, SimUpdate *out
 
 static const Node *take_ready(List *ready, bool newest_first) {
     const Node *chosen = ready->items[random_below(ready->count)];
-    for (size_t i = 0; newest_first && i < ready->count; i++)
-        if (((Node *)ready->items[i])->index > chosen->index)
-            chosen = ready->items[i];
+    // An empty node goes at once, so that it holds nothing back.
+    for (size_t i = 0; chosen->command && i < ready->count; i++) {
+        const Node *node = ready->items[i];
+        if (!node->command || (newest_first && node->index > chosen->index))
+            chosen = node;
+    }
     list_remove(ready, chosen);
     return chosen;
 }
