@@ -47,6 +47,7 @@ static void lay_out(ConvolutionCase *problem, int tensor, bool channels_last) {
 }
 
 static int index_along(const ConvolutionCase *problem, int tensor, int axis, int offset) {
+    CHECK(problem->strides[tensor][axis] > 0 && problem->sizes[tensor][axis] > 0);
     return offset / problem->strides[tensor][axis] % problem->sizes[tensor][axis];
 }
 

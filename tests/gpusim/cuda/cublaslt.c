@@ -142,7 +142,7 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *handle, cudaDataType type,
                                           uint64_t rows, uint64_t columns, int64_t leading) {
-    Layout layout = {.matrix = {type_of(type), (int64_t)rows, (int64_t)columns, leading},
+    Layout layout = {.matrix = {(int64_t)rows, (int64_t)columns, leading, .type = type_of(type)},
                      .batch = 1};
     return SIM_CALL(SIM_ANYTIME, create(LAYOUT, &layout, sizeof layout, handle));
 }

@@ -41,7 +41,7 @@ static const char *describe(const char *entry_point, hipError_t error, bool in_w
     static const SimApi forgetful = {SIM_HIP, NULL};
     sim_enter(&forgetful, entry_point, SIM_CANNOT_FAIL);
     sim_leave(SIM_OK);
-    int known = sim_error_meaning(error) ? error : hipErrorUnknown;
+    int known = sim_error_meaning(error) ? (int)error : SIM_UNKNOWN;
     return in_words ? sim_error_meaning(known) : sim_error_name(SIM_HIP, known);
 }
 

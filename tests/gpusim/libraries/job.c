@@ -117,7 +117,8 @@ static SimStatus run_job(const Command *command) {
 // ---- Checking ----------------------------------------------------------------------------------
 
 static const char *name_of(const SimProblem *problem, int index) {
-    static const char *const matrices[] = {"A", "B", "D", "C"}, *const tensors[] = {"x", "w", "y"};
+    static const char *const matrices[SIM_TENSOR_COUNT] = {"A", "B", "D", "C"};
+    static const char *const tensors[SIM_TENSOR_COUNT] = {"x", "w", "y"};
     return problem->operation == SIM_GEMM ? matrices[index] : tensors[index];
 }
 

@@ -65,8 +65,8 @@ typedef struct SimProblem {
 
 // A column-major matrix, as BLAS describes it.
 typedef struct SimMatrix {
-    SimType type;
     int64_t rows, columns, leading, batch, batch_stride;
+    SimType type;
     bool transposed;
 } SimMatrix;
 

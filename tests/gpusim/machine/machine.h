@@ -207,16 +207,16 @@ SimStatus sim_fill(uint64_t to, unsigned char value, size_t bytes, void *stream)
 // ---- Streams, events and graphs. The vendors agree on the values of flags and modes. ------------
 
 SimStatus sim_stream_create(unsigned flags, void *out_stream);
-SimStatus sim_stream_destroy(void *stream);
-SimStatus sim_stream_query(void *stream);
-SimStatus sim_stream_synchronize(void *stream);
+SimStatus sim_stream_destroy(void *handle);
+SimStatus sim_stream_query(void *handle);
+SimStatus sim_stream_synchronize(void *handle);
 SimStatus sim_stream_wait(void *stream, void *event, unsigned flags);
 
 SimStatus sim_event_create(unsigned flags, void *out_event);
 SimStatus sim_event_destroy(void *event);
 SimStatus sim_event_record(void *event, void *stream);
-SimStatus sim_event_query(void *event);
-SimStatus sim_event_synchronize(void *event);
+SimStatus sim_event_query(void *handle);
+SimStatus sim_event_synchronize(void *handle);
 SimStatus sim_event_elapsed(void *start, void *end, float *out_milliseconds);
 
 typedef enum SimUpdate {
@@ -226,12 +226,12 @@ typedef enum SimUpdate {
     SIM_UPDATE_NODE_TYPE_CHANGED,
 } SimUpdate;
 
-SimStatus sim_capture_begin(void *stream, unsigned mode);
-SimStatus sim_capture_end(void *stream, void *out_graph);
+SimStatus sim_capture_begin(void *handle, unsigned mode);
+SimStatus sim_capture_end(void *handle, void *out_graph);
 SimStatus sim_graph_destroy(void *graph);
-SimStatus sim_graph_instantiate(void *graph, unsigned long long flags, void *out_executable);
-SimStatus sim_executable_update(void *executable, void *graph, SimUpdate *out_result);
-SimStatus sim_executable_launch(void *executable, void *stream);
+SimStatus sim_graph_instantiate(void *handle, unsigned long long flags, void *out_executable);
+SimStatus sim_executable_update(void *handle, void *graph, SimUpdate *out_result);
+SimStatus sim_executable_launch(void *handle, void *stream);
 SimStatus sim_executable_destroy(void *executable);
 
 // ---- Programs and kernels ----------------------------------------------------------------------
@@ -246,8 +246,8 @@ typedef struct SimCompiler {
 typedef enum SimOutput { SIM_LOG, SIM_IMAGE } SimOutput;
 
 SimStatus sim_program_create(const char *source, int header_count, void *out_program);
-SimStatus sim_program_compile(void *program, const SimCompiler *compiler, int option_count,
-                              const char *const *options);
+SimStatus sim_program_compile(void *handle, const SimCompiler *compiler, int option_count,
+                              const char *const *given);
 SimStatus sim_program_output_size(void *program, SimOutput output, size_t *out_bytes);
 SimStatus sim_program_output(void *program, SimOutput output, char *out_bytes);
 SimStatus sim_program_destroy(void *program_pointer);
@@ -262,9 +262,9 @@ typedef struct SimLaunch {
 
 // Images from compilers of a later major version than `driver_major` are refused.
 SimStatus sim_module_load(const void *image, int driver_major, void *out_module);
-SimStatus sim_module_unload(void *module);
-SimStatus sim_module_function(void *module, const char *name, void *out_function);
-SimStatus sim_launch(const SimLaunch *launch);
+SimStatus sim_module_unload(void *handle);
+SimStatus sim_module_function(void *handle, const char *name, void *out_function);
+SimStatus sim_launch(const SimLaunch *request);
 
 #pragma GCC visibility pop
 
