@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "cpu/gemm_tune.h"
+
 enum {
     DEPTH = 256,           // of a block: six rows of A this long stay in the first-level cache
     UNPACKED_DEPTH = 32,   // rows of B that are streamed at once when it is read where it lies
@@ -139,8 +141,11 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
     stage->packs_b = needs_conversion(stage, B) || rows > MAX_UNPACKED_ROWS || spans[K].rank > 1 ||
                      spans[N].rank > 1 || !is_dense_along(stage, B, N) ||
                      spans[N].size % stage->lanes != 0;
-    int64_t room = (int64_t)compiler->cache_bytes / stage->bytes;
+    Blocking given = compiler->blocking;
+    int64_t room =
+        (int64_t)compiler->cache_bytes / 4 * (given.depth ? given.cache_eighths : 4) / stage->bytes;
     int64_t deepest = !stage->packs_b               ? UNPACKED_DEPTH
+                      : given.depth                 ? given.depth
                       : columns * DEPTH * 2 <= room ? 2 * DEPTH
                                                     : DEPTH;
     spans[K].block = even_block(depth, deepest, 1);
@@ -192,7 +197,7 @@ static bool is_product(const Compiler *compiler, const Nest *nest) {
 }
 
 const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest) {
-    if (!is_product(compiler, nest))
+    if (compiler->avoids_gemm || !is_product(compiler, nest))
         return NULL;
     GemmStage *stage = ALLOCATE(compiler->heap, GemmStage, 1);
     stage->stage.run = run_gemm;
@@ -207,8 +212,11 @@ const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest) {
     if (MIN(spans[M].size, spans[N].size) == 1 || spans[K].size == 1 ||
         spans[M].size * spans[N].size < 16)
         return NULL;
+    Compiler tuned = compiler->tuning ? tune_gemm(compiler, nest) : *compiler;
+    if (tuned.avoids_gemm)
+        return NULL;
     share_work(compiler, stage);
-    choose_blocks(compiler, stage);
+    choose_blocks(&tuned, stage);
     reserve_scratch(stage);
     return &stage->stage;
 }

@@ -8,7 +8,7 @@
 #ifndef TENON_CPU_GEMM_H
 #define TENON_CPU_GEMM_H
 
-#include "cpu/nest.h"
+#include "cpu/access.h"
 
 // NULL if the loop is no such product, or too thin to gain from this engine.
 const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest);

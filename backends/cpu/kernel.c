@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "cpu/gemm.h"
+#include "cpu/gemm_tune.h"
 #include "cpu/machine.h"
 #include "cpu/scalar.h"
 #include "cpu/sort.h"
@@ -22,6 +23,7 @@ typedef struct Stages {
 struct tenon_kernel {
     Heap heap;
     Compiler compiler;
+    Warnings warnings;
     Threads *threads;
     int workers;
     Stages whole_tile, short_tile;
@@ -35,7 +37,7 @@ struct tenon_kernel {
 // ---- Compiling ---------------------------------------------------------------------------------
 
 static const Stage *compile_loop(const Compiler *compiler, const tenon_loop *loop) {
-    Nest nest = nest_of(compiler, loop);
+    Nest nest = nest_of(compiler->heap, compiler->region, loop, compiler->tile);
     const Stage *stage = compile_gemm_stage(compiler, &nest);
     return stage ? stage : compile_vector_stage(compiler, &nest);
 }
@@ -98,11 +100,26 @@ static void build_kernel(void *state) {
     kernel->stage_offset = reserve(&kernel->worker_bytes, stage_bytes);
 }
 
+static tenon_status report_tuning(tenon_kernel *kernel, const GemmTuning *tuning,
+                                  tenon_status status, tenon_kernel_info *info,
+                                  tenon_error *error) {
+    kernel->compiler.tuning = NULL;
+    kernel->warnings = tuning->warnings;
+    info->warning_count = kernel->warnings.count;
+    info->warnings = kernel->warnings.at;
+    info->tuning_count = tuning->report_count;
+    info->tunings = tuning->reports;
+    if (status != TENON_OK || tuning->failure.status == TENON_OK)
+        return status;
+    *error = tuning->failure;
+    return error->status;
+}
+
 tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_info *info,
                             tenon_error *error) {
     tenon_kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
-        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+        return fail_for_memory(error);
     *kernel = (tenon_kernel){.compiler = compiler,
                              .threads = threads,
                              .tile_count = 1,
@@ -110,6 +127,8 @@ tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_in
                              .only_scalars = true};
     kernel->compiler.heap = &kernel->heap;
     tenon_status status = heap_guard(&kernel->heap, build_kernel, kernel, error);
+    if (compiler.tuning)
+        status = report_tuning(kernel, compiler.tuning, status, info, error);
     if (status != TENON_OK) {
         kernel_release(kernel);
         return status;
@@ -123,6 +142,7 @@ tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_in
 }
 
 void kernel_release(tenon_kernel *kernel) {
+    warnings_release(&kernel->warnings);
     heap_release(&kernel->heap);
     free(kernel);
 }

@@ -2,13 +2,19 @@
 
 #include <stdlib.h>
 
+#include "cpu/gemm_tune.h"
 #include "cpu/kernel.h"
 #include "cpu/machine.h"
 #include "cpu/sort.h"
 #include "sdk/block_cache.h"
 #include "sdk/host_memory.h"
 
-enum { MIN_SHARED_WORK = 1 << 16, MAX_LOCAL_BYTES = 3 << 20, MAX_IDLE_BYTES = 256 << 20 };
+enum {
+    MIN_SHARED_WORK = 1 << 16,
+    MAX_LOCAL_BYTES = 3 << 20,
+    MAX_IDLE_BYTES = 256 << 20,
+    MIN_CACHED_BYTES = 128 << 10
+};
 
 struct tenon_backend {
     const Isa *isa;
@@ -16,7 +22,11 @@ struct tenon_backend {
     int processors;
     size_t cache_bytes;
     BlockCache blocks;
+    Tuner tuner;
+    char model[128];
 };
+
+static Rig rig;
 
 static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
     *out_count = 1;
@@ -34,7 +44,7 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
     Threads *threads = backend ? threads_create(processors) : NULL;
     if (!threads) {
         free(backend);
-        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+        return fail_for_memory(error);
     }
     // Half the cache, since what passes through it needs room too.
     *backend = (tenon_backend){isa,
@@ -42,7 +52,10 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
                                processors,
                                level_two_cache_bytes() / 2,
                                {PTHREAD_MUTEX_INITIALIZER, backend, host_allocate, host_release,
-                                .max_idle_bytes = MAX_IDLE_BYTES}};
+                                MAX_IDLE_BYTES, MIN_CACHED_BYTES},
+                               {PTHREAD_MUTEX_INITIALIZER, backend->model, .default_level = 0}};
+    snprintf(backend->model, sizeof backend->model, "%s with %zu bytes of second-level cache",
+             isa->name, level_two_cache_bytes());
     snprintf(info->description, sizeof info->description, "%s, %d thread%s", isa->name, processors,
              processors == 1 ? "" : "s");
     info->memory_bytes = host_memory_bytes();
@@ -58,6 +71,7 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
 static void close_device(tenon_backend *backend) {
     threads_destroy(backend->threads);
     block_cache_destroy(&backend->blocks);
+    tuner_destroy(&backend->tuner);
     free(backend);
 }
 
@@ -87,7 +101,7 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
     if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
         return node->op == TENON_OP_TOP_K || can_sort(node) ? TENON_ACCEPTED : TENON_DECLINED;
     for (int i = 0; i < node->body_count; i++)
-        if (!program_knows(node->bodies[i]))
+        if (!is_plain_scalar_graph(node->bodies[i]))
             return TENON_DECLINED;
     return TENON_AS_LOOPS;
 }
@@ -101,6 +115,9 @@ static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                          .workers = options->threads > 0 ? options->threads : backend->processors,
                          .min_shared_work = MIN_SHARED_WORK,
                          .cache_bytes = backend->cache_bytes};
+    GemmTuning tuning = {&backend->tuner, rig, backend->threads};
+    if (tuner_level(&backend->tuner, options) > 0)
+        compiler.tuning = &tuning;
     return kernel_compile(compiler, backend->threads, info, error);
 }
 
@@ -132,5 +149,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
         .launch = launch,
         .import = host_import,
     };
+    rig = (Rig){host, &plugin, .alignment = TENON_ARENA_ALIGNMENT, .allocate = host_allocate,
+                .release = host_release};
     return &plugin;
 }

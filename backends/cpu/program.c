@@ -7,14 +7,6 @@
 static const uint64_t f32_one = 0x3f800000;
 static const uint64_t f64_one = 0x3ff0000000000000;
 
-bool program_knows(const tenon_graph *graph) {
-    for (int i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i]->op == TENON_OP_REDUCE_PRECISION ||
-            graph->nodes[i]->op > TENON_OP_CONSTANT)
-            return false;
-    return true;
-}
-
 Program *program_create(const Compiler *compiler) {
     Program *program = ALLOCATE(compiler->heap, Program, 1);
     *program = (Program){.heap = compiler->heap, .isa = compiler->isa, .exact = compiler->exact};

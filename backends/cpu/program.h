@@ -33,9 +33,6 @@ typedef struct Program {
     int variable_count, instruction_count;
 } Program;
 
-// Whether every operation of a scalar graph has primitives.
-bool program_knows(const tenon_graph *graph);
-
 Program *program_create(const Compiler *compiler);
 int program_input(Program *program, int bytes, bool is_uniform);
 int program_constant(Program *program, int bytes, uint64_t bits);

@@ -1,6 +1,6 @@
 // The scalar engine's interpreter.
 
-#include "cpu/nest.h"
+#include "cpu/access.h"
 #include "cpu/scalar.h"
 
 static int64_t offset_in(const char *cells, int32_t cell) {

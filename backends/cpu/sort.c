@@ -240,11 +240,7 @@ static void compile_comparator(const Compiler *compiler, SortStage *stage) {
 }
 
 bool can_sort(const tenon_node *node) {
-    const tenon_graph *comparator = node->bodies[0];
-    for (int i = 0; i < comparator->node_count; i++)
-        if (comparator->nodes[i]->results[0]->shape.rank != 0)
-            return false;
-    return program_knows(comparator) &&
+    return is_plain_scalar_graph(node->bodies[0]) &&
            node->operands[0]->shape.dims[node->along->dimensions.at[0]] <= UINT32_MAX;
 }
 

@@ -9,6 +9,14 @@
 #include "cpu/isa/isa.h"
 #include "sdk/heap.h"
 
+// How the gemm engine cuts up a product. All zeros leaves it to an estimate.
+typedef struct Blocking {
+    int depth;
+    int cache_eighths; // of the second level, for a packed block
+} Blocking;
+
+typedef struct GemmTuning GemmTuning;
+
 typedef struct Compiler {
     Heap *heap;
     const Isa *isa;
@@ -18,6 +26,9 @@ typedef struct Compiler {
     int64_t min_shared_work; // operations below which waking a thread costs more than it saves
     size_t cache_bytes;
     const int64_t *tile; // the sizes of the tile being compiled for
+    Blocking blocking;
+    bool avoids_gemm;
+    GemmTuning *tuning; // or NULL
 } Compiler;
 
 // Where one task finds its memory.

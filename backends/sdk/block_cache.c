@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Smaller blocks are cheap to come by, and are not tracked.
-enum { MIN_CACHED_BYTES = 128 << 10 };
-
 static void remove_block(BlockCache *cache, size_t index) {
     memmove(&cache->blocks[index], &cache->blocks[index + 1],
             (--cache->count - index) * sizeof(CachedBlock));
@@ -54,7 +51,7 @@ static tenon_status take_block(BlockCache *cache, size_t bytes, uint64_t *out_me
         trim(cache, 0);
         status = cache->allocate(cache->backend, bytes, out_memory, error);
     }
-    if (status == TENON_OK && bytes >= MIN_CACHED_BYTES)
+    if (status == TENON_OK && bytes >= cache->min_cached_bytes)
         track(cache, (CachedBlock){*out_memory, bytes, true});
     return status;
 }
@@ -81,6 +78,12 @@ void block_cache_release(BlockCache *cache, uint64_t memory) {
         cache->idle_bytes += bytes;
         trim(cache, cache->max_idle_bytes);
     }
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void block_cache_empty(BlockCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    trim(cache, 0);
     pthread_mutex_unlock(&cache->lock);
 }
 

@@ -1,4 +1,4 @@
-// A caching allocator: keeps a few large blocks that were released, for requests of the same size.
+// A caching allocator: keeps blocks that were released, for requests of the same size.
 // A program that runs again and again then gets its results' memory without asking the system,
 // which for fresh pages can cost more than the run.
 
@@ -15,7 +15,7 @@ typedef struct CachedBlock {
     bool in_use;
 } CachedBlock;
 
-// Set the first five members, and zero the rest. It may be used from any thread.
+// Set the first six members, and zero the rest. It may be used from any thread.
 typedef struct BlockCache {
     pthread_mutex_t lock;
     tenon_backend *backend;
@@ -23,6 +23,7 @@ typedef struct BlockCache {
                              tenon_error *error);
     void (*release)(tenon_backend *backend, uint64_t memory);
     size_t max_idle_bytes;
+    size_t min_cached_bytes; // smaller blocks are cheap to come by, and are not tracked
 
     CachedBlock *blocks; // the least recently released first
     size_t count, capacity, idle_bytes;
@@ -31,6 +32,9 @@ typedef struct BlockCache {
 tenon_status block_cache_allocate(BlockCache *cache, size_t bytes, uint64_t *out_memory,
                                   tenon_error *error);
 void block_cache_release(BlockCache *cache, uint64_t memory);
+
+// Gives back all that is idle.
+void block_cache_empty(BlockCache *cache);
 
 // When no block is in use any more.
 void block_cache_destroy(BlockCache *cache);

@@ -15,7 +15,7 @@ tenon_status heap_guard(Heap *heap, void (*work)(void *), void *state, tenon_err
     jmp_buf guard;
     heap->guard = &guard;
     if (setjmp(guard) != 0)
-        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+        return fail_for_memory(error);
     work(state);
     heap->guard = NULL;
     return TENON_OK;

@@ -33,7 +33,7 @@ tenon_status host_allocate(tenon_backend *backend, size_t bytes, uint64_t *out_m
                            tenon_error *error) {
     void *memory;
     if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : TENON_ARENA_ALIGNMENT, bytes) != 0)
-        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+        return fail_for_memory(error);
     // Only a hint: it saves page faults and TLB misses where the kernel takes it.
     if (bytes >= HUGE_PAGE)
         madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);

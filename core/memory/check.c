@@ -143,8 +143,10 @@ static void check_step(Checker *checker, const Step *step) {
     if (step->temp)
         define(checker, step->tasks[0], &workspace);
     const Plan *plan = checker->plan;
-    if (step->scratch.offset < plan->temp_bytes ||
-        step->scratch.offset + step->scratch.bytes > plan->temp_bytes + plan->scratch_bytes)
+    const Buffer *scratch = &step->scratch;
+    if (scratch->bytes > 0 &&
+        (scratch->offset < plan->temp_bytes ||
+         scratch->offset + scratch->bytes > plan->temp_bytes + plan->scratch_bytes))
         reject(checker, step->tasks[0], "its scratch is not where scratch belongs");
     const char *problem = step->region.loops ? region_problem(step) : NULL;
     if (problem)

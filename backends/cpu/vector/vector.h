@@ -7,7 +7,7 @@
 #ifndef TENON_CPU_VECTOR_H
 #define TENON_CPU_VECTOR_H
 
-#include "cpu/nest.h"
+#include "cpu/access.h"
 #include "cpu/routine.h"
 
 const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest);

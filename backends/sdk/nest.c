@@ -1,20 +1,24 @@
-// Puts a loop in the form that the engines want.
+// Puts a loop in the form that code generators want.
 
-#include "cpu/nest.h"
+#include "sdk/nest.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "sdk/text.h"
+
 typedef struct Converter {
-    const Compiler *compiler;
+    Heap *heap;
+    const tenon_region *region;
     const tenon_loop *loop;
     Access *next_index; // room for the next lookup's
 } Converter;
 
 // The nest's axis 0 is an extra one, of extent 1.
 static void convert_view(Converter *converter, const tenon_view *view, Access *access) {
-    const tenon_region *region = converter->compiler->region;
+    const tenon_region *region = converter->region;
     const tenon_loop *loop = converter->loop;
-    Heap *heap = converter->compiler->heap;
+    Heap *heap = converter->heap;
     *access = (Access){view->slot,
                        view->type,
                        size_of(view->type),
@@ -23,7 +27,8 @@ static void convert_view(Converter *converter, const tenon_view *view, Access *a
                        .lookup_count = view->lookup_count};
     for (int axis = 0; axis < loop->rank; axis++)
         access->strides[axis + 1] = view->strides[axis];
-    const tenon_slot *slot = view->slot == TENON_POSITION ? NULL : region->slots[view->slot];
+    bool is_in_region = view->slot != TENON_POSITION && view->slot < region->slot_count;
+    const tenon_slot *slot = is_in_region ? region->slots[view->slot] : NULL;
     for (int i = 0; !(slot && slot->local) && i < region->tile_rank; i++)
         access->tile_strides[i] = view->strides[loop->tile_axes[i]];
     // Elsewhere in a slot that is written, another thread may be at work.
@@ -39,7 +44,7 @@ static void convert_view(Converter *converter, const tenon_view *view, Access *a
     }
 }
 
-static void convert_views(const Compiler *compiler, Nest *nest) {
+static void convert_views(Heap *heap, const tenon_region *region, Nest *nest) {
     const tenon_loop *loop = nest->loop;
     int direct = loop->load_count + loop->store_count * (loop->initial ? 2 : 1);
     nest->access_count = direct;
@@ -47,10 +52,10 @@ static void convert_views(const Compiler *compiler, Nest *nest) {
         nest->access_count += loop->loads[i]->lookup_count;
     for (int i = 0; i < loop->store_count; i++)
         nest->access_count += loop->stores[i]->lookup_count;
-    nest->loads = ALLOCATE(compiler->heap, Access, nest->access_count);
+    nest->loads = ALLOCATE(heap, Access, nest->access_count);
     nest->stores = nest->loads + loop->load_count;
     nest->initial = nest->stores + loop->store_count;
-    Converter converter = {compiler, loop, nest->loads + direct};
+    Converter converter = {heap, region, loop, nest->loads + direct};
     for (int i = 0; i < loop->load_count; i++)
         convert_view(&converter, loop->loads[i], &nest->loads[i]);
     for (int i = 0; i < loop->store_count; i++) {
@@ -106,18 +111,19 @@ static void join_axes(Nest *nest) {
     nest->outer_rank = outer_rank;
 }
 
-Nest nest_of(const Compiler *compiler, const tenon_loop *loop) {
+Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, const int64_t *tile) {
     Nest nest = {loop, loop->rank + 1, loop->rank + 1 - loop->inner_rank,
-                 .extents = ALLOCATE(compiler->heap, int64_t, loop->rank + 1)};
+                 .extents = ALLOCATE(heap, int64_t, loop->rank + 1)};
     nest.extents[0] = 1;
     for (int axis = 0; axis < loop->rank; axis++)
         nest.extents[axis + 1] = loop->extents[axis];
-    for (int i = 0; i < compiler->region->tile_rank; i++)
-        nest.extents[loop->tile_axes[i] + 1] = compiler->tile[i];
-    convert_views(compiler, &nest);
+    for (int i = 0; i < region->tile_rank; i++)
+        nest.extents[loop->tile_axes[i] + 1] = tile[i];
+    convert_views(heap, region, &nest);
     if (loop->kind != TENON_LOOP_SCATTER)
         sort_axes(&nest, 1, nest.outer_rank, nest.stores);
-    bool any_order = loop->initial && tenon_simple_combiner(loop->combiner) != TENON_NO_OP;
+    bool any_order = loop->kind == TENON_LOOP_CONTRACT ||
+                     (loop->initial && tenon_simple_combiner(loop->combiner) != TENON_NO_OP);
     if (any_order && loop->load_count > 0)
         sort_axes(&nest, nest.outer_rank, nest.rank, nest.loads);
     join_axes(&nest);
@@ -129,4 +135,31 @@ int64_t nest_points(const Nest *nest, int first_axis, int end_axis) {
     for (int axis = first_axis; axis < end_axis; axis++)
         points *= nest->extents[axis];
     return points;
+}
+
+static void describe_numbers(Text *text, const Nest *nest, const int64_t *numbers) {
+    for (int axis = 0; axis < nest->rank; axis++)
+        text_append(text, "%s%" PRId64,
+                    axis == 0                  ? "["
+                    : axis == nest->outer_rank ? ";"
+                                               : ",",
+                    numbers[axis]);
+    text_append(text, "]");
+}
+
+const char *nest_describe(Heap *heap, const Nest *nest) {
+    Text text = {heap};
+    text_append(&text, "a product over ");
+    describe_numbers(&text, nest, nest->extents);
+    for (const Access *access = nest->loads; access <= nest->stores; access++) {
+        const char *link = access == nest->stores ? "to" : access == nest->loads ? "of" : "and";
+        text_append(&text, " %s %s", link, tenon_type_describe(access->type)->name);
+        describe_numbers(&text, nest, access->strides);
+        // Of an offset, only its alignment can matter.
+        if (access->offset % 64 != 0)
+            text_append(&text, "+%" PRId64, access->offset % 64);
+        if (access->lookup_count > 0)
+            text_append(&text, "+lookup");
+    }
+    return text.bytes;
 }

@@ -1,43 +1,10 @@
-// A loop as the engines want it: cut to the tile, with its axes in the order of memory, and with
-// axes that run on from each other joined.
+// Finding a nest's elements while a kernel runs.
 
-#ifndef TENON_CPU_NEST_H
-#define TENON_CPU_NEST_H
+#ifndef TENON_CPU_ACCESS_H
+#define TENON_CPU_ACCESS_H
 
 #include "cpu/stage.h"
-
-typedef struct Access Access;
-
-typedef struct Lookup {
-    const Access *index;
-    int64_t limit, scale;
-    bool drops;
-} Lookup;
-
-// A tenon_view. Offsets and strides count elements.
-struct Access {
-    int slot;
-    tenon_type type;
-    int bytes;
-    int64_t offset;
-    int64_t *strides;
-    int64_t tile_strides[TENON_MAX_TILE_RANK]; // all 0 for a local slot
-    int64_t readable; // elements that a load may run over into, from the slot's start
-    int lookup_count;
-    Lookup *lookups;
-};
-
-typedef struct Nest {
-    const tenon_loop *loop;
-    int rank, outer_rank; // there is always an outer axis, if only of extent 1
-    int64_t *extents;
-    int access_count;
-    Access *loads, *stores, *initial; // in one array, in this order, and then the lookups' indices
-} Nest;
-
-Nest nest_of(const Compiler *compiler, const tenon_loop *loop);
-
-int64_t nest_points(const Nest *nest, int first_axis, int end_axis);
+#include "sdk/nest.h"
 
 // Where the access is at the corner of the work's tile.
 static inline int64_t access_origin(const Access *access, const Work *work) {

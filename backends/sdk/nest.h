@@ -1,0 +1,47 @@
+// A loop as code generators want it: cut to a tile, with its axes in the order of memory, and with
+// axes that run on from each other joined.
+
+#ifndef TENON_SDK_NEST_H
+#define TENON_SDK_NEST_H
+
+#include "sdk/heap.h"
+
+typedef struct Access Access;
+
+typedef struct Lookup {
+    const Access *index;
+    int64_t limit, scale;
+    bool drops;
+} Lookup;
+
+// A tenon_view. Offsets and strides count elements.
+struct Access {
+    int slot;
+    tenon_type type;
+    int bytes;
+    int64_t offset;
+    int64_t *strides;
+    int64_t tile_strides[TENON_MAX_TILE_RANK]; // all 0 for a local slot
+    int64_t readable; // elements that a load may run over into, from the slot's start
+    int lookup_count;
+    Lookup *lookups;
+};
+
+typedef struct Nest {
+    const tenon_loop *loop;
+    int rank, outer_rank; // there is always an outer axis, if only of extent 1
+    int64_t *extents;
+    int access_count;
+    Access *loads, *stores, *initial; // in one array, in this order, and then the lookups' indices
+} Nest;
+
+// `tile` has a size for each axis of the region's tiles. A loop that the plugin has made up may
+// use slots past the region's own, and need have no graphs.
+Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, const int64_t *tile);
+
+int64_t nest_points(const Nest *nest, int first_axis, int end_axis);
+
+// A contraction's extents, types and strides: text that tells it from any that might run otherwise.
+const char *nest_describe(Heap *heap, const Nest *nest);
+
+#endif

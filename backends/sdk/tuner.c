@@ -1,0 +1,216 @@
+// The autotuner: what is remembered, who is tried, and who wins.
+
+#include "sdk/tuner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sdk/disk_cache.h"
+#include "sdk/trials.h"
+
+typedef struct Choice {
+    struct Choice *next;
+    char *key;
+    char *entry; // as on disk: the level that it was made at, a space, and the winner's name
+} Choice;
+
+typedef struct Tuning {
+    Tuner *tuner;
+    const Rig *rig;
+    const Contest *contest;
+    const tenon_options *options;
+    Verdict *verdict;
+    DiskCache cache;
+    int level;
+    const char *key;
+} Tuning;
+
+static bool may_run(const Tuning *tuning, int candidate) {
+    return !tuning->options->deterministic || !tuning->contest->candidates[candidate].varies;
+}
+
+static void declare_winner(Verdict *verdict, int winner) {
+    verdict->winner = winner;
+    if (winner >= 0)
+        verdict->trials[winner].fate = TENON_FATE_CHOSEN;
+}
+
+// ---- Remembering -------------------------------------------------------------------------------
+
+static bool follow_entry(const Tuning *tuning, const char *entry) {
+    char *name;
+    long level = strtol(entry, &name, 10);
+    if (*name++ != ' ' || (tuning->level >= CHECKED_LEVEL && level < CHECKED_LEVEL))
+        return false;
+    for (int i = 0; i < tuning->contest->candidate_count; i++) {
+        if (strcmp(tuning->contest->candidates[i].name, name) == 0 && may_run(tuning, i)) {
+            declare_winner(tuning->verdict, i);
+            tuning->verdict->report.is_remembered = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool recall(const Tuning *tuning) {
+    for (const Choice *choice = tuning->tuner->choices; choice; choice = choice->next)
+        if (strcmp(choice->key, tuning->key) == 0 && follow_entry(tuning, choice->entry))
+            return true;
+    size_t size;
+    char *entry = disk_cache_read(tuning->cache, tuning->key, &size);
+    bool is_followed = entry && follow_entry(tuning, entry);
+    free(entry);
+    return is_followed;
+}
+
+static void release_choice(Choice *choice) {
+    free(choice->key);
+    free(choice->entry);
+    free(choice);
+}
+
+// With no memory for it, the choice is just made again next time.
+static void remember(const Tuning *tuning) {
+    char entry[256];
+    snprintf(entry, sizeof entry, "%d %s", tuning->level,
+             tuning->contest->candidates[tuning->verdict->winner].name);
+    disk_cache_write(tuning->cache, tuning->key, entry, strlen(entry));
+    Choice *choice = malloc(sizeof *choice);
+    if (!choice)
+        return;
+    *choice = (Choice){tuning->tuner->choices, strdup(tuning->key), strdup(entry)};
+    if (choice->key && choice->entry)
+        tuning->tuner->choices = choice;
+    else
+        release_choice(choice);
+}
+
+void tuner_destroy(Tuner *tuner) {
+    while (tuner->choices) {
+        Choice *choice = tuner->choices;
+        tuner->choices = choice->next;
+        release_choice(choice);
+    }
+    pthread_mutex_destroy(&tuner->lock);
+}
+
+// ---- Trying ------------------------------------------------------------------------------------
+
+static tenon_status report_lost_device(const Tuning *tuning, const char *culprit,
+                                       tenon_error *error) {
+    tenon_error cause = *error;
+    return plugin_fail(error, cause.status,
+                       "the device failed while %s was tried for %.300s: %.500s", culprit,
+                       tuning->contest->operation, cause.message);
+}
+
+// Without a clock, the first sound candidate wins.
+static tenon_status try_all(const Tuning *tuning, Trials *trials, int *out_best,
+                            tenon_error *error) {
+    const Contest *contest = tuning->contest;
+    Verdict *verdict = tuning->verdict;
+    for (int i = 0; i < contest->candidate_count && (trials->is_timed || *out_best < 0); i++) {
+        tenon_trial *trial = &verdict->trials[i];
+        if (!may_run(tuning, i))
+            continue;
+        if (try_candidate(trials, &contest->candidates[i], trial, verdict->details[i],
+                          sizeof verdict->details[i], error) != TENON_OK)
+            return report_lost_device(tuning, trial->candidate, error);
+        if (trial->fate == TENON_FATE_SLOWER &&
+            (*out_best < 0 || trial->microseconds < verdict->trials[*out_best].microseconds))
+            *out_best = i;
+        else if (trial->fate != TENON_FATE_SLOWER && trial->fate != TENON_FATE_FAILED)
+            warn(tuning->cache.warnings, "%s was left out for %s: %s", trial->candidate,
+                 contest->operation, trial->detail);
+    }
+    return TENON_OK;
+}
+
+static void fall_back(const Tuning *tuning, const char *cause) {
+    const Contest *contest = tuning->contest;
+    tenon_fate fate = tuning->verdict->trials[contest->fallback].fate;
+    bool is_disproved = fate == TENON_FATE_WRONG || fate == TENON_FATE_OUT_OF_BOUNDS;
+    const Candidate *taken =
+        is_disproved ? contest->reference : &contest->candidates[contest->fallback];
+    warn(tuning->cache.warnings, "%s is not tuned, and uses %s: %s", contest->operation,
+         taken->name, cause);
+    declare_winner(tuning->verdict, is_disproved ? -1 : contest->fallback);
+}
+
+// A choice that was cramped for memory may not be the best, and is not kept.
+static bool was_fair(const Tuning *tuning) {
+    for (int i = 0; i < tuning->contest->candidate_count; i++) {
+        const tenon_trial *trial = &tuning->verdict->trials[i];
+        if (trial->fate == TENON_FATE_NOT_TRIED && trial->detail && may_run(tuning, i))
+            return false;
+    }
+    return true;
+}
+
+static tenon_status hold_contest(const Tuning *tuning, tenon_error *error) {
+    int64_t redzone_bytes = tuning->options->redzone_bytes;
+    Trials trials = {tuning->rig, tuning->contest, tuning->level,
+                     redzone_bytes < 0 ? DEFAULT_REDZONE_BYTES : (size_t)redzone_bytes,
+                     .is_timed = !tuning->options->deterministic};
+    int best = -1;
+    tenon_status status = trials_begin(&trials, error);
+    if (status == TENON_OK)
+        status = try_all(tuning, &trials, &best, error);
+    trials_end(&trials);
+    if (status != TENON_OK && status != TENON_OUT_OF_MEMORY)
+        return status;
+    if (status != TENON_OK || best < 0) {
+        fall_back(tuning, status != TENON_OK ? error->message : "no candidate passed");
+        return TENON_OK;
+    }
+    declare_winner(tuning->verdict, best);
+    if (was_fair(tuning))
+        remember(tuning);
+    return TENON_OK;
+}
+
+// Returns the first candidate that may run.
+static int open_report(const Tuning *tuning) {
+    const Contest *contest = tuning->contest;
+    Verdict *verdict = tuning->verdict;
+    verdict->report =
+        (tenon_tuning){contest->operation, false, contest->candidate_count, verdict->pointers};
+    int first = contest->fallback;
+    for (int i = contest->candidate_count - 1; i >= 0; i--) {
+        verdict->trials[i] = (tenon_trial){contest->candidates[i].name, TENON_FATE_NOT_TRIED};
+        verdict->pointers[i] = &verdict->trials[i];
+        if (may_run(tuning, i))
+            first = i;
+        else
+            verdict->trials[i].detail = "its bits vary from run to run";
+    }
+    return first;
+}
+
+tenon_status tune(Tuner *tuner, const Rig *rig, const Contest *contest,
+                  const tenon_options *options, Verdict *verdict, Warnings *warnings,
+                  tenon_error *error) {
+    Tuning tuning = {tuner,
+                     rig,
+                     contest,
+                     options,
+                     verdict,
+                     {options, "tuning", warnings},
+                     tuner_level(tuner, options)};
+    int first = open_report(&tuning);
+    if (tuning.level == 0 || (options->deterministic && tuning.level < CHECKED_LEVEL)) {
+        declare_winner(verdict, first);
+        return TENON_OK;
+    }
+    char *key;
+    if (asprintf(&key, "%s\n%s\n%s%s%s\n", tuner->device, contest->versions, contest->operation,
+                 options->exact ? ", exact" : "",
+                 options->deterministic ? ", deterministic" : "") < 0)
+        return fail_for_memory(error);
+    tuning.key = key;
+    pthread_mutex_lock(&tuner->lock);
+    tenon_status status = recall(&tuning) ? TENON_OK : hold_contest(&tuning, error);
+    pthread_mutex_unlock(&tuner->lock);
+    free(key);
+    return status;
+}

@@ -1,0 +1,81 @@
+// The autotuner: chooses among a device's ways to do one operation.
+//
+// Level 0 takes the first candidate. 1 times them all, 2 on operands that hold numbers, and 3 fills
+// those again and poisons the result for each candidate. 4 also puts redzones around every buffer
+// and compares results with the reference's: a candidate that fails either check cannot win.
+//
+// Choices are remembered, in the tuner and on disk. One made below level 4 is not trusted at 4.
+
+#ifndef TENON_SDK_TUNER_H
+#define TENON_SDK_TUNER_H
+
+#include <pthread.h>
+
+#include "sdk/rig.h"
+#include "sdk/warnings.h"
+
+enum {
+    MAX_CANDIDATES = 24,
+    MAX_TUNED_BUFFERS = 32, // the operation's and one candidate's together
+    CHECKED_LEVEL = 4,
+    DEFAULT_REDZONE_BYTES = 8 << 20,
+};
+
+typedef struct TunedBuffer {
+    const char *name; // as in "it wrote past the result"
+    size_t bytes;
+    tenon_type type; // not needed for a workspace
+} TunedBuffer;
+
+typedef struct Candidate {
+    const char *name; // one line, and the same in every process: choices are remembered by it
+    bool varies;      // its bits may differ from run to run
+    int workspace_count;
+    const TunedBuffer *workspaces;
+    void *state;
+} Candidate;
+
+typedef struct Contest {
+    const char *operation; // one line, which tells it from any that might be tuned differently
+    const char *versions;  // of the libraries and compilers that the candidates come from
+    int buffer_count;
+    const TunedBuffer *buffers;
+    int result; // which of those is written; the others are only read
+    int candidate_count;
+    const Candidate *candidates; // the likeliest first
+    int fallback; // one that does not vary, and is trusted without a check if tuning cannot be done
+    const Candidate *reference; // plain enough to be right; needed at level 4
+    // `addresses` are those of the buffers, and then of the candidate's workspaces.
+    tenon_status (*run)(const Rig *rig, const Candidate *candidate, const tenon_address *addresses,
+                        tenon_error *error);
+} Contest;
+
+// The report points into this, and at the contest's names.
+typedef struct Verdict {
+    int winner; // -1 for the reference, if it alone was right
+    tenon_tuning report;
+    tenon_trial trials[MAX_CANDIDATES];
+    const tenon_trial *pointers[MAX_CANDIDATES];
+    char details[MAX_CANDIDATES][160];
+} Verdict;
+
+// One for each device. Set the first three members, and zero the rest.
+typedef struct Tuner {
+    pthread_mutex_t lock; // contests would spoil each other's times
+    const char *device;   // its model
+    int default_level;
+    struct Choice *choices;
+} Tuner;
+
+static inline int tuner_level(const Tuner *tuner, const tenon_options *options) {
+    return options->autotune_level < 0 ? tuner->default_level : options->autotune_level;
+}
+
+// It fails only if the device is lost. With too little memory it warns, and takes the fallback.
+tenon_status tune(Tuner *tuner, const Rig *rig, const Contest *contest,
+                  const tenon_options *options, Verdict *verdict, Warnings *warnings,
+                  tenon_error *error);
+
+void tuner_destroy(Tuner *tuner);
+
+#endif
