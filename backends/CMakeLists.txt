@@ -1,7 +1,7 @@
 tenon_sources(sources sdk)
 add_library(tenon-sdk STATIC ${sources})
 target_include_directories(tenon-sdk PUBLIC .)
-target_link_libraries(tenon-sdk PUBLIC tenon-headers Threads::Threads)
+target_link_libraries(tenon-sdk PUBLIC tenon-headers Threads::Threads m)
 
 # A plugin, built from the libraries given, with its manifest from plugins.d.
 function(tenon_plugin name)
@@ -14,3 +14,10 @@ endfunction()
 
 add_subdirectory(interp)
 add_subdirectory(cpu)
+add_subdirectory(gpu)
+if(TENON_CUDA_INCLUDE_DIRS)
+  add_subdirectory(cuda)
+endif()
+if(TENON_HIP_INCLUDE_DIRS)
+  add_subdirectory(rocm)
+endif()

@@ -41,7 +41,7 @@ static tenon_status launch(tenon_backend *backend, tenon_stream *stream, const t
     const tenon_region *region = (const tenon_region *)kernel;
     char **slots = calloc(region->slot_count + 1, sizeof *slots);
     if (!slots)
-        return plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
+        return fail_for_memory(error);
     for (int i = 0; i < region->slot_count; i++)
         slots[i] = host_pointer(arguments->slots[i]);
     tenon_status status = interpret(core, region->graph, slots, error);

@@ -6,7 +6,7 @@ static GpusimThread gpusim_thread;
 #define __global__ static
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define GPUSIM_SHARED(name) static __attribute__((used, section(name)))
 
 #define threadIdx gpusim_thread.thread

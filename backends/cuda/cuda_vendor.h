@@ -1,0 +1,21 @@
+// The parts of the cuda plugin.
+
+#ifndef TENON_CUDA_CUDA_VENDOR_H
+#define TENON_CUDA_CUDA_VENDOR_H
+
+#include "gpu/loader.h"
+#include "gpu/vendor.h"
+
+extern const Driver cuda_driver;
+extern const KernelCompiler nvrtc_compiler;
+extern const Library cublaslt_library, cudnn_library;
+
+// The newest CUDA that the driver serves, as 1000 * major + 10 * minor; 0 if it is not started.
+int cuda_driver_version(void);
+
+// A toolkit's library needs a driver of at least its own major version, so with an older driver the
+// older soname is tried first.
+tenon_status load_toolkit_library(SharedObject *object, const char *soname_13,
+                                  const char *soname_12, tenon_error *error);
+
+#endif

@@ -1,0 +1,125 @@
+// What a GPU vendor supplies: a driver, a run-time compiler, and libraries for matrix products and
+// convolutions. All else is shared. A vendor's plugin.c returns gpu_plugin(host, &its_vendor).
+
+#ifndef TENON_GPU_VENDOR_H
+#define TENON_GPU_VENDOR_H
+
+#include "gpu/generate/recipe.h"
+#include "gpu/library.h"
+
+typedef struct Gpu {
+    int index; // -1 for a target that is not there
+    void *context;
+    char name[80], architecture[40];
+    Chip chip;
+    size_t memory_bytes, cache_bytes;
+    bool has_graphs;
+    bool updates_running_graphs;
+} Gpu;
+
+// Both vendors use these numbers.
+enum { DRIVER_OK = 0, DRIVER_OUT_OF_MEMORY = 2, DRIVER_NOT_READY = 600 };
+
+// Those that return an int give the driver's own code. They act on the device that the calling
+// thread has last entered.
+typedef struct Driver {
+    tenon_status (*start)(int *out_device_count, tenon_error *error);
+    int (*open)(Gpu *gpu); // fills in all but `index`
+    void (*close)(const Gpu *gpu);
+    int (*enter)(const Gpu *gpu);
+    const char *(*error_name)(int code);
+
+    int (*allocate)(size_t bytes, uint64_t *out_memory);
+    int (*release)(uint64_t memory);
+    int (*free_bytes)(size_t *out_bytes);
+    int (*allocate_pinned)(size_t bytes, void **out_memory);
+    int (*release_pinned)(void *memory);
+    int (*upload)(void *stream, uint64_t to, const void *from, size_t bytes);
+    int (*download)(void *stream, void *to, uint64_t from, size_t bytes);
+    int (*copy)(void *stream, uint64_t to, uint64_t from, size_t bytes);
+    int (*fill)(void *stream, uint64_t to, unsigned char byte, size_t bytes);
+
+    int (*create_stream)(bool is_urgent, void **out_stream);
+    int (*destroy_stream)(void *stream);
+    int (*query_stream)(void *stream);
+    int (*await_stream)(void *stream);
+    int (*create_event)(bool is_timed, void **out_event);
+    int (*destroy_event)(void *event);
+    int (*record_event)(void *stream, void *event);
+    int (*follow_event)(void *stream, void *event);
+    int (*await_event)(void *event);
+    int (*time_events)(void *start, void *end, float *out_milliseconds);
+
+    int (*load_module)(const void *image, void **out_module);
+    int (*unload_module)(void *module);
+    int (*find_function)(void *module, const char *name, void **out_function);
+    int (*launch)(void *stream, void *function, int blocks, int threads, uint64_t *arguments,
+                  int count);
+
+    int (*begin_capture)(void *stream);
+    int (*end_capture)(void *stream, void **out_capture);
+    int (*destroy_capture)(void *capture);
+    int (*create_graph)(void *capture, void **out_graph);
+    int (*update_graph)(void *graph, void *capture);
+    int (*launch_graph)(void *stream, void *graph);
+    int (*destroy_graph)(void *graph);
+} Driver;
+
+// Returns early with a driver's code, unless that is success.
+#define TRY_DRIVER(call)        \
+    do {                        \
+        int code = (int)(call); \
+        if (code != DRIVER_OK)  \
+            return code;        \
+    } while (0)
+
+// For a file whose functions are named as the members are.
+#define DRIVER_OF_THESE_NAMES                                                                      \
+    {                                                                                              \
+        start, open_gpu, close_gpu, enter, error_name, allocate, release, free_bytes,              \
+            allocate_pinned, release_pinned, upload, download, copy, fill, create_stream,          \
+            destroy_stream, query_stream, await_stream, create_event, destroy_event, record_event, \
+            follow_event, await_event, time_events, load_module, unload_module, find_function,     \
+            launch, begin_capture, end_capture, destroy_capture, create_graph, update_graph,       \
+            launch_graph, destroy_graph                                                            \
+    }
+
+// One source, and what the compiler has made of it. The caller frees the image and the log.
+typedef struct Translation {
+    const char *source, *architecture;
+    bool exact;
+    char *image, *log;
+    size_t image_bytes;
+} Translation;
+
+// Describes the first error in the log.
+tenon_status fail_to_translate(const Translation *translation, const char *compiler,
+                               tenon_error *error);
+
+typedef struct KernelCompiler {
+    const char *source_suffix, *image_suffix;
+    const char *preamble; // defines SHUFFLE for the prelude
+    // False if the name is not of this vendor's kind.
+    bool (*describe_target)(const char *target, Gpu *gpu);
+    // Loads the compiler, and refuses a device that it or the driver could not serve.
+    tenon_status (*load)(const Gpu *gpu, Version *out_version, tenon_error *error);
+    // From any number of threads at once.
+    tenon_status (*translate)(Translation *translation, tenon_error *error);
+    // Fills in the figures that it can find for the named function.
+    void (*measure)(const Translation *translation, tenon_function *function);
+} KernelCompiler;
+
+typedef struct Vendor {
+    const Driver *driver;
+    const KernelCompiler *compiler;
+    const Library *libraries[LIBRARY_COUNT];
+} Vendor;
+
+const tenon_plugin *gpu_plugin(const tenon_host *host, const Vendor *vendor);
+
+// Device memory as a vendor's API wants it.
+static inline void *device_pointer(uint64_t address) {
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+#endif

@@ -1,0 +1,174 @@
+// hiprtc. It kills the process when given a processor that it does not know, so each is vetted
+// first.
+
+#include <stddef.h>
+
+#include <hip/hiprtc.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rocm/rocm_vendor.h"
+
+// clang-format off
+#define FUNCTIONS(X) \
+    X(hiprtcGetErrorString) X(hiprtcCreateProgram) X(hiprtcDestroyProgram) X(hiprtcCompileProgram) \
+    X(hiprtcGetProgramLogSize) X(hiprtcGetProgramLog) X(hiprtcGetCodeSize) X(hiprtcGetCode)
+// clang-format on
+DECLARE_FUNCTIONS(FUNCTIONS);
+
+static tenon_status check(hiprtcResult result, tenon_error *error) {
+    if (result == HIPRTC_SUCCESS)
+        return TENON_OK;
+    plugin_fail(error, TENON_DEVICE_FAILED, "hiprtc failed with %s",
+                api.hiprtcGetErrorString(result));
+    return TENON_DEVICE_FAILED;
+}
+
+// ---- Targets -----------------------------------------------------------------------------------
+
+typedef struct Processor {
+    const char *name;
+    HipVersion since;
+} Processor;
+
+static const Processor processors[] = {
+    {"gfx900", {5, 0}},  {"gfx906", {5, 0}},  {"gfx908", {5, 0}},  {"gfx90a", {5, 0}},
+    {"gfx1030", {5, 0}}, {"gfx1100", {5, 7}}, {"gfx1101", {5, 7}}, {"gfx1102", {5, 7}},
+    {"gfx942", {6, 0}},  {"gfx1200", {6, 3}}, {"gfx1201", {6, 3}}, {"gfx950", {7, 0}},
+};
+
+// The count of compute units is that of an MI210.
+static bool describe_target(const char *target, Gpu *gpu) {
+    gpu->chip = (Chip){strncmp(target, "gfx9", strlen("gfx9")) == 0 ? 64 : 32, 104};
+    return strncmp(target, "gfx", strlen("gfx")) == 0;
+}
+
+static bool is_reached(HipVersion version, HipVersion since) {
+    return version.major != since.major ? version.major > since.major
+                                        : version.minor >= since.minor;
+}
+
+// A device that is there, and not in the table, is one that its own release has recognised. Only
+// such a device's name may have features after a colon.
+static tenon_status check_processor(const Gpu *gpu, HipVersion version, tenon_error *error) {
+    bool is_there = gpu->index >= 0;
+    size_t length = strcspn(gpu->architecture, is_there ? ":" : "");
+    char known[16 * COUNT_OF(processors)] = "";
+    for (const Processor *each = processors; each < processors + COUNT_OF(processors); each++) {
+        bool matches = strncmp(each->name, gpu->architecture, length) == 0 && !each->name[length];
+        if (matches && !is_reached(version, each->since))
+            return plugin_fail(error, TENON_DEVICE_FAILED,
+                               "%s needs HIP %d.%d, and this is HIP %d.%d", each->name,
+                               each->since.major, each->since.minor, version.major, version.minor);
+        if (matches)
+            return TENON_OK;
+        if (is_reached(version, each->since))
+            snprintf(known + strlen(known), sizeof known - strlen(known), " %s", each->name);
+    }
+    return is_there ? TENON_OK
+                    : plugin_fail(error, TENON_INVALID, "with HIP %d.%d, the targets are%s",
+                                  version.major, version.minor, known);
+}
+
+// Before version 7 it is also inside the runtime, and early in version 5 only there.
+static tenon_status load(const Gpu *gpu, Version *out_version, tenon_error *error) {
+    static const char *const sonames[][3] = {{"libhiprtc.so.5", "libamdhip64.so.5"},
+                                             {"libhiprtc.so.6", "libamdhip64.so.6"},
+                                             {"libhiprtc.so.7"}};
+    HipVersion version;
+    TRY(hip_load(&version, error));
+    TRY(check_processor(gpu, version, error));
+    snprintf(out_version->text, sizeof out_version->text, "hiprtc %d.%d", version.major,
+             version.minor);
+    return shared_object_load(&shared_object, sonames[MIN(version.major, 7) - 5], error);
+}
+
+// ---- Translating -------------------------------------------------------------------------------
+
+static tenon_status compile(hiprtcProgram program, Translation *translation, tenon_error *error) {
+    char architecture[80];
+    snprintf(architecture, sizeof architecture, "--offload-arch=%s", translation->architecture);
+    const char *options[] = {architecture, "-O3", "-ffp-contract=off"};
+    hiprtcResult result = api.hiprtcCompileProgram(program, translation->exact ? 3 : 2, options);
+    size_t log_bytes;
+    TRY(check(api.hiprtcGetProgramLogSize(program, &log_bytes), error));
+    if (!(translation->log = calloc(log_bytes + 1, 1)))
+        return fail_for_memory(error);
+    if (log_bytes > 0)
+        TRY(check(api.hiprtcGetProgramLog(program, translation->log), error));
+    if (result == HIPRTC_ERROR_COMPILATION)
+        return fail_to_translate(translation, "hiprtc", error);
+    TRY(check(result, error));
+    TRY(check(api.hiprtcGetCodeSize(program, &translation->image_bytes), error));
+    if (!(translation->image = malloc(translation->image_bytes + 1)))
+        return fail_for_memory(error);
+    return check(api.hiprtcGetCode(program, translation->image), error);
+}
+
+// Version 5 is not safe for several threads, and later ones take a lock of their own.
+static tenon_status translate(Translation *translation, tenon_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    hiprtcProgram program;
+    tenon_status status =
+        check(api.hiprtcCreateProgram(&program, translation->source, "kernels.hip", 0, NULL, NULL),
+              error);
+    if (status == TENON_OK) {
+        status = compile(program, translation, error);
+        api.hiprtcDestroyProgram(&program);
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+// ---- The code object's notes -------------------------------------------------------------------
+//
+// They are MessagePack, with a map for each function whose keys are in alphabetical order.
+
+typedef struct Bytes {
+    const unsigned char *start, *end;
+} Bytes;
+
+// Just after the first or last place where the text is, or NULL.
+static const unsigned char *find_text(Bytes bytes, const char *text, bool takes_last) {
+    const unsigned char *found = NULL;
+    for (const unsigned char *at = bytes.start;
+         (at = memmem(at, bytes.end - at, text, strlen(text))) && (takes_last || !found);)
+        found = at += strlen(text);
+    return found;
+}
+
+static int32_t number_of(Bytes bytes, const char *key, bool takes_last) {
+    enum { FIRST_TAG = 0x80, ONE_BYTE = 0xcc, TWO_BYTES = 0xcd };
+    const unsigned char *at = find_text(bytes, key, takes_last);
+    if (!at || bytes.end - at < 3)
+        return -1;
+    if (at[0] < FIRST_TAG)
+        return at[0];
+    return at[0] == ONE_BYTE ? at[1] : at[0] == TWO_BYTES ? at[1] << 8 | at[2] : INT32_MAX;
+}
+
+static void measure(const Translation *translation, tenon_function *function) {
+    const unsigned char *image = (const unsigned char *)translation->image;
+    Bytes all = {image, image + translation->image_bytes};
+    all.start = find_text(all, "amdhsa.kernels", false);
+    const unsigned char *name = all.start ? find_text(all, function->name, false) : NULL;
+    if (!name)
+        return;
+    Bytes after = {name, all.end};
+    function->shared_bytes = number_of((Bytes){all.start, name}, ".group_segment_fixed_size", true);
+    function->registers = number_of(after, ".vgpr_count", false);
+    int32_t spilled = number_of(after, ".vgpr_spill_count", false);
+    function->spill_bytes = spilled < 0 ? -1 : 4 * MIN(spilled, INT16_MAX);
+}
+
+const KernelCompiler hiprtc_compiler = {
+    "hip",
+    "hsaco",
+    "#define SHUFFLE(way, value, distance) __shfl##way(value, distance)\n",
+    describe_target,
+    load,
+    translate,
+    measure,
+};

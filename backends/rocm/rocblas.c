@@ -1,0 +1,148 @@
+// rocBLAS. It has no package to build against, so what is used of it is declared here.
+
+#include "rocm/rocm_vendor.h"
+
+enum { SUCCESS = 0, NOT_IMPLEMENTED = 2, SIZE_UNCHANGED = 10, SIZE_INCREASED = 9 };
+enum { AS_IT_IS = 111, TRANSPOSED = 112 };
+enum { F16_REAL = 150, F32_REAL = 151, F64_REAL = 152, BF16_REAL = 168 };
+enum { STANDARD = 0, BY_SOLUTION_INDEX = 1, ATOMICS_NOT_ALLOWED = 0 };
+
+#define GEMM_PARAMETERS                                                                            \
+    void *handle, int way_a, int way_b, int32_t m, int32_t n, int32_t k, const void *alpha,        \
+        const void *a, int type_a, int32_t leading_a, int64_t stride_a, const void *b, int type_b, \
+        int32_t leading_b, int64_t stride_b, const void *beta, const void *c, int type_c,          \
+        int32_t leading_c, int64_t stride_c, void *d, int type_d, int32_t leading_d,               \
+        int64_t stride_d, int32_t batch, int compute_type, int algorithm
+
+int rocblas_create_handle(void **handle);
+int rocblas_destroy_handle(void *handle);
+int rocblas_set_stream(void *handle, void *stream);
+int rocblas_set_atomics_mode(void *handle, int mode);
+int rocblas_set_workspace(void *handle, void *memory, size_t bytes);
+int rocblas_start_device_memory_size_query(void *handle);
+int rocblas_stop_device_memory_size_query(void *handle, size_t *bytes);
+int rocblas_get_version_string(char *text, size_t size);
+const char *rocblas_status_to_string(int status);
+int rocblas_gemm_strided_batched_ex(GEMM_PARAMETERS, int32_t solution, uint32_t flags);
+typedef int ListSolutions(GEMM_PARAMETERS, uint32_t flags, int32_t *solutions, int32_t *count);
+
+// clang-format off
+#define FUNCTIONS(X) \
+    X(rocblas_create_handle) X(rocblas_destroy_handle) X(rocblas_set_stream) \
+    X(rocblas_set_atomics_mode) X(rocblas_set_workspace) X(rocblas_start_device_memory_size_query) \
+    X(rocblas_stop_device_memory_size_query) X(rocblas_get_version_string) \
+    X(rocblas_status_to_string) X(rocblas_gemm_strided_batched_ex)
+// clang-format on
+DECLARE_FUNCTIONS(FUNCTIONS);
+
+#define CALL(function, ...) TRY(check(api.function(__VA_ARGS__), #function, error))
+
+static tenon_status check(int status, const char *function, tenon_error *error) {
+    if (status == SUCCESS || status == SIZE_UNCHANGED || status == SIZE_INCREASED)
+        return TENON_OK;
+    tenon_status ours = status == NOT_IMPLEMENTED ? TENON_UNSUPPORTED : TENON_DEVICE_FAILED;
+    plugin_fail(error, ours, "%s gave %s", function, api.rocblas_status_to_string(status));
+    return ours;
+}
+
+static tenon_status load(Version *out_version, tenon_error *error) {
+    static const char *const sonames[][2] = {
+        {"librocblas.so.3"}, {"librocblas.so.4"}, {"librocblas.so.5"}};
+    HipVersion hip;
+    TRY(hip_load(&hip, error));
+    TRY(shared_object_load(&shared_object, sonames[MIN(hip.major, 7) - 5], error));
+    char text[256];
+    CALL(rocblas_get_version_string, text, sizeof text);
+    snprintf(out_version->text, sizeof out_version->text, "rocBLAS %.50s", text);
+    return TENON_OK;
+}
+
+// Whether it uses atomics unasked depends on its version.
+static tenon_status open_handle(void **out_handle, tenon_error *error) {
+    CALL(rocblas_create_handle, out_handle);
+    tenon_status status = check(api.rocblas_set_atomics_mode(*out_handle, ATOMICS_NOT_ALLOWED),
+                                "rocblas_set_atomics_mode", error);
+    if (status != TENON_OK)
+        api.rocblas_destroy_handle(*out_handle);
+    return status;
+}
+
+static void close_handle(void *handle) {
+    api.rocblas_destroy_handle(handle);
+}
+
+// ---- Products ----------------------------------------------------------------------------------
+
+static int data_type(tenon_type type) {
+    static const int types[] = {[TENON_F16] = F16_REAL,
+                                [TENON_BF16] = BF16_REAL,
+                                [TENON_F32] = F32_REAL,
+                                [TENON_F64] = F64_REAL};
+    return types[type];
+}
+
+#define WAY(array) (gemm->matrices[array].is_transposed ? TRANSPOSED : AS_IT_IS)
+#define MATRIX(array, type)                                                 \
+    addresses[array], data_type(gemm->type), gemm->matrices[array].leading, \
+        gemm->matrices[array].batch_stride
+#define GEMM_ARGUMENTS                                                           \
+    handle, WAY(ARRAY_A), WAY(ARRAY_B), gemm->m, gemm->n, gemm->k,               \
+        scale_factor(gemm->result_type, true), MATRIX(ARRAY_A, operand_type),    \
+        MATRIX(ARRAY_B, operand_type), scale_factor(gemm->result_type, false),   \
+        MATRIX(ARRAY_C, result_type), MATRIX(ARRAY_C, result_type), gemm->batch, \
+        data_type(gemm->result_type)
+
+// Solution 0 is the library's own choice.
+static tenon_status multiply(void *handle, const GemmProblem *gemm, int32_t solution,
+                             void *const *addresses, tenon_error *error) {
+    CALL(rocblas_gemm_strided_batched_ex, GEMM_ARGUMENTS, solution ? BY_SOLUTION_INDEX : STANDARD,
+         solution, 0);
+    return TENON_OK;
+}
+
+static tenon_status add_solution(void *handle, const Problem *problem, int32_t solution,
+                                 void *const *addresses, Algorithms *algorithms,
+                                 tenon_error *error) {
+    Algorithm algorithm = {.data = {(uint32_t)solution}};
+    CALL(rocblas_start_device_memory_size_query, handle);
+    tenon_status status = multiply(handle, &problem->gemm, solution, addresses, error);
+    CALL(rocblas_stop_device_memory_size_query, handle, &algorithm.workspace_bytes);
+    TRY(status);
+    // Given no workspace, it would allocate one that all streams share.
+    algorithm.workspace_bytes = MAX(algorithm.workspace_bytes, GPU_ALIGNMENT);
+    snprintf(algorithm.name, sizeof algorithm.name, "rocBLAS solution %d", solution);
+    if (algorithm.workspace_bytes <= problem->max_workspace_bytes)
+        algorithms->at[algorithms->count++] = algorithm;
+    return TENON_OK;
+}
+
+// Questions touch no memory, but their pointers may not be NULL. Not every release lists solutions.
+static tenon_status list(void *handle, const Problem *problem, Algorithms *algorithms,
+                         tenon_error *error) {
+    const GemmProblem *gemm = &problem->gemm;
+    void *const addresses[] = {device_pointer(GPU_ALIGNMENT), device_pointer(GPU_ALIGNMENT),
+                               device_pointer(GPU_ALIGNMENT)};
+    TRY(add_solution(handle, problem, 0, addresses, algorithms, error));
+    ListSolutions *list_solutions;
+    int32_t solutions[MAX_ALGORITHMS - 1] = {0};
+    int32_t count = COUNT_OF(solutions);
+    if (!shared_object_find(&shared_object, "rocblas_gemm_strided_batched_ex_get_solutions",
+                            (void *)&list_solutions) ||
+        list_solutions(GEMM_ARGUMENTS, BY_SOLUTION_INDEX, 0, solutions, &count) != SUCCESS)
+        return TENON_OK;
+    tenon_error ignored; // a solution that will not say what it needs is left out
+    for (int i = 0; i < MIN(count, COUNT_OF(solutions)); i++)
+        if (solutions[i] != 0)
+            add_solution(handle, problem, solutions[i], addresses, algorithms, &ignored);
+    return TENON_OK;
+}
+
+static tenon_status run(void *handle, const Problem *problem, const Algorithm *algorithm,
+                        void *stream, void *const *addresses, tenon_error *error) {
+    CALL(rocblas_set_stream, handle, stream);
+    CALL(rocblas_set_workspace, handle, addresses[WORKSPACE], algorithm->workspace_bytes);
+    return multiply(handle, &problem->gemm, (int32_t)algorithm->data[0], addresses, error);
+}
+
+const Library rocblas_library = {
+    "rocBLAS", .load = load, .open = open_handle, .close = close_handle, .list = list, .run = run};
