@@ -1,0 +1,45 @@
+// A depth-first search for a way to finish a skyline within a capacity.
+
+#ifndef TENON_MEMORY_PACK_SEARCH_H
+#define TENON_MEMORY_PACK_SEARCH_H
+
+#include "memory/pack_skyline.h"
+
+typedef enum SearchOutcome { SEARCH_FITS, SEARCH_CANNOT_FIT, SEARCH_GAVE_UP } SearchOutcome;
+
+#define NOT_PLACED SIZE_MAX
+
+// A packing that got stuck.
+typedef struct Partial {
+    size_t *offsets; // by block, or NOT_PLACED
+    int unplaced_count;
+    double unplaced_area; // bytes times sections
+    Span stuck_at;
+} Partial;
+
+typedef struct Search {
+    Skyline *skyline;
+    size_t capacity;
+    int64_t step_limit; // for the skyline's steps
+    // A block's priority is multiplied by the first for each of its ends that meets a valley's
+    // wall, and then by the second if it is as high as that wall.
+    double flush_bonus, level_bonus;
+    double *trouble; // by section: grows with each dead end there, and draws the search to it
+    Partial deepest; // of the last run, unless that one fit
+
+    // Private to pack_search.c.
+    VECTOR(struct Choice) choices;
+    struct DeadEnd *dead_ends;
+    size_t dead_end_mask;
+    Block **candidates;
+    int *cover_changes;
+} Search;
+
+// `steps` is about how long it will be used for.
+Search search_create(Skyline *skyline, int64_t steps);
+
+// Goes on from the skyline as it is, in which each level and its load must be within the capacity.
+// Gives up after `patience` dead ends, or at the step limit.
+SearchOutcome search_run(Search *search, int patience);
+
+#endif
