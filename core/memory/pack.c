@@ -6,9 +6,9 @@
 #include "memory/pack_greedy.h"
 #include "memory/pack_repair.h"
 
-// A step is a look at one item or one section of time, and takes a nanosecond or two.
-#define MOST_STEPS INT64_C(4000000000)
-enum { STEPS_PER_PAIR = 100000, QUICK_STEPS_PER_ITEM = 1000, MOST_QUICK_STEPS = 4000000 };
+// A step is a look at one item or one section of time, and takes about two nanoseconds.
+#define MOST_STEPS INT64_C(3000000000)
+enum { QUICK_STEPS_PER_ITEM = 600, STEPS_PER_PAIR = 100000, HORIZON = 256, THOROUGH_TRIES = 5 };
 
 // Every offset, and so every total, is a multiple of this.
 static size_t common_divisor(const Packing *packing) {
@@ -23,25 +23,25 @@ static size_t common_divisor(const Packing *packing) {
     return divisor;
 }
 
-// Tries for the peak, and then bisects. What it tries does not depend on `enough`, so whatever it
-// reaches in one call it reaches in any other.
-static void shrink(Arena *arena, Packing *packing, size_t enough, int64_t steps) {
-    Repair *repair = repair_create(arena, packing, steps);
+// Bisects between the peak and the bytes used, with steps for so many tries that fail. What it
+// tries does not depend on `enough`, so whatever it reaches in one call it reaches in any other.
+static void shrink(Arena *arena, Packing *packing, size_t enough, Effort effort, int tries) {
+    Repair *repair = repair_create(arena, packing, effort);
     size_t unit = common_divisor(packing);
     size_t low = packing->peak;
-    size_t capacity = low;
+    int64_t steps = effort.steps;
     while (repair && steps > 0 && packing->bytes > MAX(low, enough)) {
-        steps -= repair_to_fit(repair, capacity, steps / 3);
+        size_t capacity = low + (packing->bytes - low) / unit / 2 * unit;
+        steps -= repair_to_fit(repair, capacity, MIN(steps, effort.steps / tries));
         if (packing->bytes > capacity)
             low = capacity + unit;
-        capacity = low + (packing->bytes - low) / unit / 2 * unit;
     }
 }
 
 static Packing pack_quickly(Arena *arena, PackItem *items, int count) {
     Packing packing = pack_greedily(arena, items, count);
     if (packing.bytes > packing.peak)
-        shrink(arena, &packing, 0, MIN((int64_t)count * QUICK_STEPS_PER_ITEM, MOST_QUICK_STEPS));
+        shrink(arena, &packing, 0, (Effort){(int64_t)count * QUICK_STEPS_PER_ITEM}, 1);
     return packing;
 }
 
@@ -51,13 +51,15 @@ size_t pack(Arena *arena, PackItem *items, int count) {
 
 size_t pack_within(Arena *arena, PackItem *items, int count, size_t capacity) {
     Packing packing = pack_quickly(arena, items, count);
-    if (packing.bytes <= MAX(capacity, packing.peak))
+    size_t goal = MAX(capacity, packing.peak);
+    if (packing.bytes <= goal)
         return packing.bytes;
-    int64_t steps = MIN((int64_t)count * count, MOST_STEPS / STEPS_PER_PAIR) * STEPS_PER_PAIR;
-    Repair *repair = capacity >= packing.peak ? repair_create(arena, &packing, steps) : NULL;
+    int64_t pairs = MIN((int64_t)count * count, MOST_STEPS / STEPS_PER_PAIR);
+    Effort effort = {pairs * STEPS_PER_PAIR, HORIZON};
+    Repair *repair = repair_create(arena, &packing, effort);
     if (repair)
-        repair_to_fit(repair, capacity, steps);
-    if (packing.bytes > capacity)
-        shrink(arena, &packing, capacity, steps / 2);
+        repair_to_fit(repair, goal, effort.steps);
+    if (packing.bytes > goal)
+        shrink(arena, &packing, goal, (Effort){effort.steps / 2, HORIZON}, THOROUGH_TRIES);
     return packing.bytes;
 }

@@ -9,13 +9,12 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "memory/pack_search.h"
 
 enum { PATIENCE = 50, ROUNDS_PER_START = 300, STEPS_PER_BLOCK = 16 };
 
-#define TOLERANCE 0.2     // how much more area a round may leave unplaced, at most, and be kept
-#define TROUBLE_KEPT 0.8  // from one round to the next
-#define FROM_GROUND 0.25  // the share of pieces that reach down to offset 0
+#define TOLERANCE 0.2    // how much more area a round may leave unplaced, at most, and be kept
+#define TROUBLE_KEPT 0.8 // from one round to the next
+#define FROM_GROUND 0.25 // the share of pieces that reach down to offset 0
 #define FLUSH_BONUS 3.0
 #define LEVEL_BONUS 20.0
 
@@ -56,17 +55,15 @@ static double crowding_of(const Repair *repair, Span span) {
     return share;
 }
 
-Repair *repair_create(Arena *arena, Packing *packing, int64_t steps) {
-    if ((int64_t)packing->count * STEPS_PER_BLOCK * 4 > steps)
-        return NULL;
+Repair *repair_create(Arena *arena, Packing *packing, Effort effort) {
     Repair *repair = KEEP(arena, Repair, packing, skyline_of(arena, packing));
     Skyline *skyline = &repair->skyline;
     int64_t total_width = 0;
     for (int i = 0; i < skyline->block_count; i++)
         total_width += span_width(skyline->blocks[i].span);
-    if (total_width > steps)
+    if (total_width > effort.steps)
         return NULL;
-    repair->search = search_create(skyline, steps);
+    repair->search = search_create(skyline, effort);
     repair->is_cleared = NEW_ARRAY(arena, bool, skyline->section_count);
     repair->placements = NEW_ARRAY(arena, Placement, skyline->block_count);
     repair->crowding = NEW_ARRAY(arena, double, skyline->block_count);

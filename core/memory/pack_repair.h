@@ -3,12 +3,12 @@
 #ifndef TENON_MEMORY_PACK_REPAIR_H
 #define TENON_MEMORY_PACK_REPAIR_H
 
-#include "memory/pack_greedy.h"
+#include "memory/pack_search.h"
 
 typedef struct Repair Repair;
 
-// NULL if `steps` would not be enough even to lay the items out.
-Repair *repair_create(Arena *arena, Packing *packing, int64_t steps);
+// NULL if the effort would not be enough even to lay the items out.
+Repair *repair_create(Arena *arena, Packing *packing, Effort effort);
 
 // Changes the packing only if it finds one within the capacity, which must be at least the peak.
 // Returns the steps taken, which may be a few more than those given.

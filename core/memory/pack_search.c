@@ -29,7 +29,7 @@ typedef struct Choice {
     const Block *tried; // the last block that was
     Span changed;       // by the option now taken
     Span blame;         // for the options that have failed
-    int history_length;
+    int first_unfinished, history_length;
     uint64_t key;
 } Choice;
 
@@ -39,13 +39,14 @@ typedef struct DeadEnd {
     Span blame;
 } DeadEnd;
 
-Search search_create(Skyline *skyline, int64_t steps) {
+Search search_create(Skyline *skyline, Effort effort) {
     Arena *arena = skyline->arena;
     int64_t slots = 1;
-    while (slots < MIN(steps / STEPS_PER_DEAD_END, MOST_DEAD_ENDS))
+    while (slots < MIN(effort.steps / STEPS_PER_DEAD_END, MOST_DEAD_ENDS))
         slots *= 2;
     return (Search){
         .skyline = skyline,
+        .horizon = effort.horizon,
         .trouble = NEW_ARRAY(arena, double, skyline->section_count),
         .deepest = {NEW_ARRAY(arena, size_t, skyline->block_count)},
         .dead_ends = NEW_ARRAY(arena, DeadEnd, slots),
@@ -68,7 +69,8 @@ static Valley flat_from(const Section *sections, int first) {
     return (Valley){{first, last}, level, left_wall, right_wall};
 }
 
-// Lists the blocks that would lie in the valley and rest on something. Of equal blocks, one will do.
+// Lists the blocks that would lie in the valley and rest on something. Of equal blocks, one will
+// do.
 static int list_candidates(Search *search, Span valley) {
     Skyline *skyline = search->skyline;
     const Section *sections = skyline->sections;
@@ -84,7 +86,8 @@ static int list_candidates(Search *search, Span valley) {
                 search->candidates[count++] = block;
         }
     }
-    skyline->steps += STEPS_PER_VALLEY + span_width(valley) + end - sections[valley.first].first_block;
+    skyline->steps +=
+        STEPS_PER_VALLEY + span_width(valley) + end - sections[valley.first].first_block;
     return count;
 }
 
@@ -125,12 +128,21 @@ static void weigh_valley(Search *search, Valley valley, Choice *choice, double *
     }
 }
 
+static int first_unfinished(const Search *search) {
+    int depth = search->choices.count;
+    int at = depth > 0 ? search->choices.at[depth - 1].first_unfinished : 0;
+    for (; search->skyline->sections[at].load == 0; at++)
+        search->skyline->steps++;
+    return at;
+}
+
 static Choice next_choice(Search *search) {
     Skyline *skyline = search->skyline;
     Choice choice = {0};
     double score = INFINITY;
-    int at = 0;
-    while (at < skyline->section_count && score > 0) {
+    int start = first_unfinished(search);
+    int at = start;
+    for (int end = skyline->section_count; at < end && score > 0;) {
         if (skyline->sections[at].load == 0) {
             at++;
             continue;
@@ -138,13 +150,16 @@ static Choice next_choice(Search *search) {
         Valley flat = flat_from(skyline->sections, at);
         if (flat.level < flat.left_wall && flat.level < flat.right_wall)
             weigh_valley(search, flat, &choice, &score);
+        if (score < INFINITY)
+            end = MIN(end, at + search->horizon);
         at = flat.span.last + 1;
     }
-    skyline->steps += at;
+    skyline->steps += at - start;
     Valley valley = choice.valley;
     choice.blame = (Span){valley.span.first - (valley.left_wall != NO_WALL),
                           valley.span.last + (valley.right_wall != NO_WALL)};
     choice.key = skyline_hash(skyline, choice.blame) + search->capacity;
+    choice.first_unfinished = start;
     choice.history_length = skyline->history.count;
     return choice;
 }
@@ -161,7 +176,8 @@ static double appeal(const Search *search, const Valley *valley, const Block *bl
     return result;
 }
 
-static bool goes_before(const Search *search, const Valley *valley, const Block *a, const Block *b) {
+static bool goes_before(const Search *search, const Valley *valley, const Block *a,
+                        const Block *b) {
     double appeal_a = appeal(search, valley, a);
     double appeal_b = appeal(search, valley, b);
     return appeal_a != appeal_b ? appeal_a > appeal_b : a < b;

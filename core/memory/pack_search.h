@@ -7,6 +7,11 @@
 
 typedef enum SearchOutcome { SEARCH_FITS, SEARCH_CANNOT_FIT, SEARCH_GAVE_UP } SearchOutcome;
 
+typedef struct Effort {
+    int64_t steps; // in all
+    int horizon;   // how many sections past the first valley to look for a better one
+} Effort;
+
 #define NOT_PLACED SIZE_MAX
 
 // A packing that got stuck.
@@ -28,6 +33,7 @@ typedef struct Search {
     Partial deepest; // of the last run, unless that one fit
 
     // Private to pack_search.c.
+    int horizon;
     VECTOR(struct Choice) choices;
     struct DeadEnd *dead_ends;
     size_t dead_end_mask;
@@ -35,8 +41,7 @@ typedef struct Search {
     int *cover_changes;
 } Search;
 
-// `steps` is about how long it will be used for.
-Search search_create(Skyline *skyline, int64_t steps);
+Search search_create(Skyline *skyline, Effort effort);
 
 // Goes on from the skyline as it is, in which each level and its load must be within the capacity.
 // Gives up after `patience` dead ends, or at the step limit.
