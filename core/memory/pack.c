@@ -8,7 +8,8 @@
 
 // A step is a look at one item or one section of time, and takes about two nanoseconds.
 #define MOST_STEPS INT64_C(3000000000)
-enum { QUICK_STEPS_PER_ITEM = 600, STEPS_PER_PAIR = 100000, HORIZON = 256, THOROUGH_TRIES = 5 };
+enum { FEW_ITEMS = 600, MANY_ITEMS = 3000, TOO_MANY_ITEMS = 20000, NEAR_ENOUGH_PERCENT = 5 };
+enum { STEPS_PER_PAIR = 100000, HORIZON = 256, THOROUGH_TRIES = 5 };
 
 // Every offset, and so every total, is a multiple of this.
 static size_t common_divisor(const Packing *packing) {
@@ -20,7 +21,7 @@ static size_t common_divisor(const Packing *packing) {
             other = rest;
         }
     }
-    return divisor;
+    return MAX(divisor, 1);
 }
 
 // Bisects between the peak and the bytes used, with steps for so many tries that fail. What it
@@ -38,10 +39,16 @@ static void shrink(Arena *arena, Packing *packing, size_t enough, Effort effort,
     }
 }
 
+// One pass of the search takes more steps for each item as the items grow in number. With many it
+// takes milliseconds, which are spent only on a packing that is far from the peak.
 static Packing pack_quickly(Arena *arena, PackItem *items, int count) {
     Packing packing = pack_greedily(arena, items, count);
-    if (packing.bytes > packing.peak)
-        shrink(arena, &packing, 0, (Effort){(int64_t)count * QUICK_STEPS_PER_ITEM}, 1);
+    size_t enough = packing.peak;
+    if (count > FEW_ITEMS)
+        enough += packing.peak / 100 * NEAR_ENOUGH_PERCENT;
+    int64_t steps_per_item = clamp(count, FEW_ITEMS, MANY_ITEMS);
+    if (packing.bytes > enough && count < TOO_MANY_ITEMS)
+        shrink(arena, &packing, enough, (Effort){.steps = count * steps_per_item}, 1);
     return packing;
 }
 
