@@ -4,10 +4,10 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON_TOOLS := $(BUILD)/venv/bin
-C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]')
+C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.cu')
 
 MAKEFLAGS += --no-print-directory
-.PHONY: build demo test lint format clean
+.PHONY: build demo test gpu-check gpu-bundle lint format clean
 
 build:
 	@scripts/install-packages build
@@ -21,6 +21,7 @@ demo: build
 
 test: $(BUILD)/venv/installed
 	@scripts/install-packages test
+	@scripts/install-cuda $(PYTHON_TOOLS)/pip $(BUILD)/vendor
 	@$(MAKE) build CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON"
 	@$(MAKE) build BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON \
 	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DTENON_SANITIZE=address,undefined"
@@ -28,9 +29,17 @@ test: $(BUILD)/venv/installed
 	ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
 	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
+	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
+
+gpu-check:
+	@scripts/gpu-check $(BUILD)
+
+gpu-bundle: build
+	@scripts/make-gpu-bundle $(BUILD) gpu-bundle
 
 lint: $(BUILD)/venv/installed
-	@scripts/install-packages lint
+	@scripts/install-packages lint test
+	@scripts/install-cuda $(PYTHON_TOOLS)/pip $(BUILD)/vendor
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON
 	@scripts/check-includes
 	@$(PYTHON_TOOLS)/clang-format --dry-run -Werror $(C_FILES)

@@ -3,10 +3,9 @@
 
 set(TENON_VENDOR_ROOTS "" CACHE STRING "More folders whose `include` has CUDA's or HIP's headers")
 
-# `make test` leaves NVIDIA's own packages in the build folder, and `make gpu-bundle` their headers.
+# `make test` leaves NVIDIA's own packages in the build folder, which its sanitized build is inside.
 file(GLOB packages ${PROJECT_BINARY_DIR}/vendor/nvidia/* ${PROJECT_BINARY_DIR}/../vendor/nvidia/*)
-set(roots ${TENON_VENDOR_ROOTS} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda $ENV{ROCM_PATH}
-          /opt/rocm ${packages})
+set(roots ${TENON_VENDOR_ROOTS} $ENV{CUDA_HOME} /usr/local/cuda $ENV{ROCM_PATH} /opt/rocm ${packages})
 
 function(tenon_find_headers variable plugin)
   set(folders "")

@@ -1,8 +1,3 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
-
-add_subdirectory(plugins)
-
 tenon_sources(sources support random)
 list(FILTER sources EXCLUDE REGEX "main.c$")
 add_library(test-support STATIC ${sources})
@@ -12,18 +7,49 @@ target_compile_definitions(test-support PUBLIC
   BUILT_PLUGINS="${TENON_PLUGIN_DIRECTORY}/plugins.d"
   TEST_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/plugins"
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+tenon_sources(sources gpu)
+add_executable(gpu-check ${sources})
+target_link_libraries(gpu-check PRIVATE test-support tenon-core)
+
+if(NOT TENON_BUILD_TESTS)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+add_subdirectory(plugins)
 add_dependencies(test-support tenon-cpu tenon-interp test-plugins)
 
-tenon_sources(sources unit)
-add_executable(test-unit ${sources})
-target_link_libraries(test-unit PRIVATE test-support tenon-core tenon-cpu-machine PkgConfig::CRITERION)
-foreach(source ${sources})
-  get_filename_component(suite ${source} NAME_WE)
-  add_test(NAME ${suite} COMMAND test-unit --filter ${suite}/*)
+# A program of a folder's tests, in which each file is a suite. The rest is their environment.
+function(tenon_test_suites folder)
+  tenon_sources(sources ${folder})
+  add_executable(test-${folder} ${sources})
+  target_link_libraries(test-${folder} PRIVATE test-support tenon-core PkgConfig::CRITERION)
+  list(FILTER sources EXCLUDE REGEX "fixture.c$")
   # Criterion counts a test that leaks as passed, unless the sanitizer aborts.
-  set_tests_properties(${suite} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1
-                       FAIL_REGULAR_EXPRESSION "Tested: 0")
-endforeach()
+  set(environment ASAN_OPTIONS=abort_on_error=1 ${ARGN})
+  foreach(source ${sources})
+    get_filename_component(suite ${source} NAME_WE)
+    add_test(NAME ${suite} COMMAND test-${folder} --filter ${suite}/*)
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "${environment}"
+                         FAIL_REGULAR_EXPRESSION "Tested: 0")
+  endforeach()
+endfunction()
+
+tenon_test_suites(unit)
+target_link_libraries(test-unit PRIVATE tenon-cpu-machine)
+
+# Without a vendor's headers these fail, and say that its plugin is missing.
+tenon_test_suites(simulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
+
+# `make gpu-check` does much more of this, but not under the sanitizers.
+if(TENON_SANITIZE)
+  add_test(NAME gpu_programs COMMAND gpu-check cuda:1 programs 1000 30)
+  add_test(NAME gpu_convolutions COMMAND gpu-check rocm:1 convolutions 1000 5)
+  set_tests_properties(gpu_programs gpu_convolutions
+                       PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
+endif()
 
 # Runs any range of random programs, and prints one: for long runs and for debugging.
 add_executable(random-programs random/main.c)

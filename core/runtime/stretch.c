@@ -81,13 +81,14 @@ static tenon_status launch_steps(const Executor *executor, Step *const *steps, i
     return TENON_OK;
 }
 
-static tenon_status start_lanes(const Executor *executor, int lane_count) {
+// `started` counts the lanes, with lane 0.
+static tenon_status start_lanes(const Executor *executor, int lane_count, int *started) {
     const Context *context = executor->context;
     TRY(executor->plugin->record(executor->backend, context->streams[0], context->fences[0],
                                  executor->error));
-    for (int lane = 1; lane < lane_count; lane++)
-        TRY(executor->plugin->wait(executor->backend, context->streams[lane], context->fences[0],
-                                   executor->error));
+    for (; *started < lane_count; ++*started)
+        TRY(executor->plugin->wait(executor->backend, context->streams[*started],
+                                   context->fences[0], executor->error));
     return TENON_OK;
 }
 
@@ -102,15 +103,27 @@ static tenon_status join_lanes(const Executor *executor, int lane_count) {
     return TENON_OK;
 }
 
+static tenon_status launch_fork(const Executor *executor, Step *const *steps) {
+    int started = 1;
+    tenon_status status = start_lanes(executor, steps[0]->fork.lane_count, &started);
+    if (status == TENON_OK)
+        status = launch_steps(executor, steps, steps[0]->fork.step_count);
+    if (status == TENON_OK)
+        status = join_lanes(executor, started);
+    if (status == TENON_OK)
+        return TENON_OK;
+    // A recording cannot end well with lanes still apart.
+    Executor quiet = *executor;
+    quiet.error = &(tenon_error){0};
+    join_lanes(&quiet, started);
+    return status;
+}
+
 tenon_status launch_stretch(const Executor *executor, const Stretch *stretch) {
-    for (int i = 0; i < stretch->step_count;) {
-        Fork fork = stretch->steps[i]->fork;
-        int count = MAX(fork.step_count, 1);
-        if (fork.lane_count > 1)
-            TRY(start_lanes(executor, fork.lane_count));
-        TRY(launch_steps(executor, stretch->steps + i, count));
-        TRY(join_lanes(executor, fork.lane_count));
-        i += count;
+    for (int i = 0; i < stretch->step_count; i += MAX(stretch->steps[i]->fork.step_count, 1)) {
+        Step *const *steps = stretch->steps + i;
+        TRY(steps[0]->fork.step_count > 0 ? launch_fork(executor, steps)
+                                          : launch_steps(executor, steps, 1));
     }
     return TENON_OK;
 }

@@ -60,7 +60,8 @@ static tenon_device *open_device(tenon_runtime *runtime, const Arguments *argume
     }
     require(tenon_device_open(runtime, arguments->device, &device, &error), &error);
     tenon_device *reference;
-    if (!arguments->device && !getenv("TENON_DEVICE") &&
+    const char *variable = getenv("TENON_DEVICE");
+    if (!arguments->device && !(variable && *variable) &&
         tenon_device_open_reference(runtime, &reference, &error) == TENON_OK && reference == device)
         fprintf(stderr, "tenon: warning: only the slow %s would open; `tenon devices` says why\n",
                 tenon_device_name(device));

@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build")).resolve()
 sys.path.insert(0, str(ROOT / "bench"))
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["TENON_DEVICE"] = "cpu"  # even where there is a GPU
 
 
 @pytest.fixture

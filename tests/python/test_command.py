@@ -242,12 +242,14 @@ def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
     (tmp_path / "gpu.plugin").write_text("name = gpu\nlibrary = libgone.so\n")
     env = os.environ | {"TENON_PLUGIN_PATH": str(tmp_path), "TENON_CPU_ISA": "portable"}
     lines = tenon("devices", env=env).stdout.splitlines()
+    lines = lines[[line.startswith("cpu") for line in lines].index(True) :]
     assert lines[0].split()[:2] == ["cpu:0", "portable,"] and lines[1].startswith("interp:0")
     assert "skipped: its library cannot be loaded" in lines[2] and "libgone.so" in lines[2]
 
 
 def test_ending_up_on_the_interpreter_is_not_silent(tenon):
-    done = tenon("run", "p.hlo", "in.npz", env=os.environ | {"TENON_CPU_ISA": "mmx"})
+    hidden = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1", "TENON_DEVICE": ""}
+    done = tenon("run", "p.hlo", "in.npz", env=os.environ | hidden | {"TENON_CPU_ISA": "mmx"})
     assert "only the slow interp:0 would open" in done.stderr
 
 
@@ -258,7 +260,7 @@ def test_a_plugin_that_was_only_half_copied(tenon, tmp_path):
     assert "skipped: its library is cut short" in output
 
 
-@pytest.mark.parametrize("command", ["devices", "info", "run", "bench", "plan"])
+@pytest.mark.parametrize("command", ["devices", "info", "run", "bench", "plan", "compile"])
 def test_help(tenon, command):
     assert tenon(command, "--help").stdout.startswith(f"Usage: tenon {command}")
     assert command in tenon("--help").stdout

@@ -1,6 +1,7 @@
 // Runs a random program in every setting, against reference mode.
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "random/generator.h"
@@ -37,16 +38,23 @@ static Data random_inputs(const tenon_program *program, Random *random) {
     return inputs;
 }
 
-static tenon_status compare(const tenon_program *program, Data found, Data wanted,
+// A wrong term would be off by at least 1.
+static bool is_near(tenon_type type, const char *found, const char *wanted, bool may_round) {
+    double x = tenon_element_get(type, found);
+    double y = tenon_element_get(type, wanted);
+    return x == y ||
+           (may_round && fabs(x - y) <= 0.25 + (type_bytes(type) == 2 ? fabs(y) / 100 : 0));
+}
+
+static tenon_status compare(const tenon_program *program, Data found, Data wanted, bool may_round,
                             tenon_error *error) {
     for (int i = 0; i < wanted.count; i++) {
         Shape shape = tenon_program_result(program, i)->shape;
         for (int64_t k = 0; k < tenon_shape_elements(shape); k++) {
             const char *a = found.arrays[i] + k * type_bytes(shape.type);
             const char *b = wanted.arrays[i] + k * type_bytes(shape.type);
-            bool same = type_is_float(shape.type)
-                            ? tenon_element_get(shape.type, a) == tenon_element_get(shape.type, b)
-                            : memcmp(a, b, type_bytes(shape.type)) == 0;
+            bool same = type_is_float(shape.type) ? is_near(shape.type, a, b, may_round)
+                                                  : memcmp(a, b, type_bytes(shape.type)) == 0;
             if (!same)
                 return error_set(error, TENON_INTERNAL,
                                  "element %" PRId64 " of result %d is %s, not %s", k, i,
@@ -62,18 +70,24 @@ static void require_same_text(void *original, const char *title, const char *tex
         *(const char **)original = NULL;
 }
 
-static tenon_status check_settings(tenon_program *program, Random *random, tenon_error *error) {
+static tenon_status check_settings(const Setting *settings, tenon_program *program,
+                                   const char *text, Random *random, tenon_error *error) {
     Data inputs = random_inputs(program, random);
     Data wanted;
     tenon_status status = run_program(program, &reference_setting, inputs, 0, &wanted, error);
-    for (const Setting *setting = all_settings(); status == TENON_OK && setting->device;
-         setting++) {
+    for (; status == TENON_OK && settings->device; settings++) {
+        Setting setting = *settings;
+        // This keeps out a GPU's library, which might round.
+        setting.exact |= setting.is_gpu && strstr(text, "convolution(") && !setting.may_round;
+        // A body that just returns its second parameter is a scatter's that overwrites. Which of
+        // several updates wins is open, but for this.
+        setting.deterministic |= setting.is_gpu && strstr(text, "parameter(1)\n}");
         Data found;
-        status = run_program(program, setting, inputs, random_bits(random), &found, error);
+        status = run_program(program, &setting, inputs, random_bits(random), &found, error);
         if (status == TENON_OK)
-            status = compare(program, found, wanted, error);
+            status = compare(program, found, wanted, setting.may_round, error);
         if (status != TENON_OK)
-            error_add_context(error, status, "%s", setting_name(setting));
+            error_add_context(error, status, "%s", setting_name(&setting));
         data_release(&found);
     }
     data_release(&inputs);
@@ -81,23 +95,33 @@ static tenon_status check_settings(tenon_program *program, Random *random, tenon
     return status;
 }
 
-static tenon_status check_text(const char *text, Random *random, tenon_error *error) {
+tenon_status check_text(const Setting *settings, const char *text, uint64_t seed,
+                        tenon_error *error) {
     tenon_program *program;
     TRY(tenon_program_read(text, strlen(text), "random", &program, error));
-    tenon_status status = tenon_program_print(program, require_same_text, &text, error);
-    if (status == TENON_OK)
-        status = text ? check_settings(program, random, error)
-                      : error_set(error, TENON_INTERNAL, "it does not print as it was read");
+    tenon_status status = check_settings(settings, program, text, &(Random){~seed}, error);
     tenon_program_release(program);
     return status;
 }
 
-const char *check_random_program(uint64_t seed, bool single) {
+static tenon_status check_printing(const char *text, tenon_error *error) {
+    tenon_program *program;
+    TRY(tenon_program_read(text, strlen(text), "random", &program, error));
+    tenon_status status = tenon_program_print(program, require_same_text, &text, error);
+    if (status == TENON_OK && !text)
+        status = error_set(error, TENON_INTERNAL, "it does not print as it was read");
+    tenon_program_release(program);
+    return status;
+}
+
+const char *check_random_program(const Setting *settings, uint64_t seed, bool single) {
     static tenon_error error;
     Job job = {.seed = seed, .single = single};
     tenon_status status = arena_guard(&job.arena, generate, &job, &error);
     if (status == TENON_OK)
-        status = check_text(job.text, &(Random){~seed}, &error);
+        status = check_printing(job.text, &error);
+    if (status == TENON_OK)
+        status = check_text(settings, job.text, seed, &error);
     arena_release(&job.arena);
     if (status == TENON_OK)
         return NULL;

@@ -5,14 +5,19 @@
 #define TENON_TESTS_GENERATOR_H
 
 #include "ir/builder.h"
+#include "support/harness.h"
 #include "support/random.h"
 
 // The HLO text of a seed's program, in the arena. With `single`, it has one operation of note.
 const char *random_program(Arena *arena, uint64_t seed, bool single);
 
 // NULL if the seed's program gives in every setting what it does in reference mode. Otherwise a
-// message, which lasts until the next call.
-const char *check_random_program(uint64_t seed, bool single);
+// message, which lasts until the next call. The settings end with a NULL device.
+const char *check_random_program(const Setting *settings, uint64_t seed, bool single);
+
+// The same for any program whose sums are exact, on a seed's inputs.
+tenon_status check_text(const Setting *settings, const char *text, uint64_t seed,
+                        tenon_error *error);
 
 // ---- Private to the generator ------------------------------------------------------------------
 

@@ -27,7 +27,7 @@ int main(int count, char **words) {
     uint64_t total = strtoull(words[3], NULL, 10);
     unsigned long failed = 0;
     for (uint64_t seed = first; seed < first + total; seed++) {
-        const char *problem = check_random_program(seed, single);
+        const char *problem = check_random_program(all_settings(), seed, single);
         if (problem)
             printf("%s\n", problem);
         failed += problem != NULL;

@@ -72,8 +72,16 @@ const char *setting_name(const Setting *setting) {
 }
 
 tenon_options options_for(const Setting *setting) {
-    return (tenon_options){sizeof(tenon_options), setting->threads,  -1, -1,
-                           setting->exact,        setting->reference};
+    return (tenon_options){sizeof(tenon_options),
+                           setting->threads,
+                           setting->has_level ? setting->level : -1,
+                           setting->redzone_bytes ? setting->redzone_bytes : -1,
+                           setting->exact,
+                           setting->reference,
+                           .no_fallback = setting->is_gpu,
+                           .deterministic = setting->deterministic,
+                           .no_cache = !setting->cache_folder,
+                           .cache_folder = setting->cache_folder};
 }
 
 tenon_program *read_text(const char *text) {
@@ -166,28 +174,54 @@ static tenon_status run_trial(Trial *trial, Data inputs, Data results, tenon_err
     return TENON_OK;
 }
 
+static tenon_status run_once(Trial trial, Data inputs, uint64_t donated, Data results,
+                             tenon_error *error) {
+    int count = inputs.count + results.count;
+    trial.inputs = calloc(count + 1, sizeof(tenon_buffer *));
+    bool *donate = calloc(inputs.count + 1, sizeof(bool));
+    for (int i = 0; i < inputs.count; i++)
+        donate[i] = donated >> i % 64 & 1 &&
+                    tenon_program_parameter(trial.program, i)->donation != TENON_KEPT;
+    trial.call =
+        (tenon_call){sizeof trial.call,           inputs.count, trial.inputs, results.count,
+                     trial.inputs + inputs.count, donate};
+    tenon_status status = run_trial(&trial, inputs, results, error);
+    for (int i = 0; i < count; i++)
+        tenon_buffer_release(trial.inputs[i]);
+    tenon_buffer_release(trial.call.arena);
+    free(trial.inputs);
+    free(donate);
+    return status;
+}
+
+static tenon_status run_again(const Trial *trial, const Setting *setting, Data inputs,
+                              uint64_t donated, Data first, tenon_error *error) {
+    Data again = data_for(trial->program, true);
+    tenon_status status = run_once(*trial, inputs, donated, again, error);
+    for (int i = 0; status == TENON_OK && i < again.count; i++) {
+        size_t bytes = tenon_shape_bytes(tenon_program_result(trial->program, i)->shape);
+        if (setting->may_round)
+            memcpy(first.arrays[i], again.arrays[i], bytes);
+        if (memcmp(first.arrays[i], again.arrays[i], bytes) != 0)
+            status = error_set(error, TENON_INTERNAL, "result %d differs from the first run's", i);
+    }
+    data_release(&again);
+    return status;
+}
+
 tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs,
                          uint64_t donated, Data *out_results, tenon_error *error) {
     *out_results = data_for(program, true);
     Trial trial = {program, device_for(setting)};
     tenon_options options = options_for(setting);
     TRY(tenon_compile(trial.device, program, &options, &trial.executable, error));
-    int count = inputs.count + out_results->count;
-    trial.inputs = calloc(count + 1, sizeof(tenon_buffer *));
-    bool *donate = calloc(inputs.count + 1, sizeof(bool));
-    for (int i = 0; i < inputs.count; i++)
-        donate[i] =
-            donated >> i % 64 & 1 && tenon_program_parameter(program, i)->donation != TENON_KEPT;
-    trial.call =
-        (tenon_call){sizeof trial.call,           inputs.count, trial.inputs, out_results->count,
-                     trial.inputs + inputs.count, donate};
-    tenon_status status = run_trial(&trial, inputs, *out_results, error);
-    for (int i = 0; i < count; i++)
-        tenon_buffer_release(trial.inputs[i]);
-    tenon_buffer_release(trial.call.arena);
+    const tenon_plan *plan = tenon_executable_plan(trial.executable);
+    tenon_status status = plan->warning_count > 0
+                              ? error_set(error, TENON_INTERNAL, "%s", plan->warnings[0])
+                              : run_once(trial, inputs, donated, *out_results, error);
+    for (int run = 1; status == TENON_OK && run < setting->runs; run++)
+        status = run_again(&trial, setting, inputs, donated, *out_results, error);
     tenon_executable_release(trial.executable);
-    free(trial.inputs);
-    free(donate);
     return status;
 }
 

@@ -12,6 +12,16 @@ typedef struct Setting {
     const char *isa; // for cpu, or NULL for the best
     bool exact, reference;
     int threads;
+    bool deterministic;
+    bool has_level; // of tuning, or it is the device's default
+    int level;
+    int64_t redzone_bytes;    // 0 for the default
+    const char *cache_folder; // NULL for no cache
+
+    bool is_gpu;    // so nothing may fall back
+    bool may_round; // a library may use Winograd's method or an FFT, so whole numbers come out a
+                    // little off
+    int runs;       // of one executable, if more than one; all must agree
 } Setting;
 
 extern const Setting reference_setting;
@@ -41,7 +51,7 @@ Data data_for(const tenon_program *program, bool results);
 void data_release(Data *data);
 
 // Runs on a poisoned arena, donating the inputs whose bits are set in `donated`. It fails if an
-// input that was not donated has changed.
+// input that was not donated has changed, or if the device gives a warning.
 tenon_status run_program(tenon_program *program, const Setting *setting, Data inputs,
                          uint64_t donated, Data *out_results, tenon_error *error);
 

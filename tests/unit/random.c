@@ -9,7 +9,7 @@
 
 static void check_seeds(uint64_t count, bool single) {
     for (uint64_t seed = 0; seed < count; seed++) {
-        const char *problem = check_random_program(seed, single);
+        const char *problem = check_random_program(all_settings(), seed, single);
         cr_assert(!problem, "%s", problem);
     }
 }
@@ -28,7 +28,7 @@ Test(random, operations) {
 Test(random, programs_that_once_failed) {
     static const uint64_t seeds[] = {12264, 13709, 13910, 29102, 35087};
     for (int i = 0; i < COUNT_OF(seeds); i++) {
-        const char *problem = check_random_program(seeds[i], false);
+        const char *problem = check_random_program(all_settings(), seeds[i], false);
         cr_expect(!problem, "%s", problem);
     }
 }

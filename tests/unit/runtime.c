@@ -235,7 +235,7 @@ Test(runtime, the_runtime_may_be_released_first) {
     tenon_runtime *runtime;
     tenon_device *device;
     must(tenon_runtime_create(BUILT_PLUGINS, &runtime, &error), &error);
-    must(tenon_device_open(runtime, NULL, &device, &error), &error);
+    must(tenon_device_open(runtime, "cpu", &device, &error), &error);
     cr_expect_str_eq(tenon_device_name(device), "cpu:0");
     tenon_buffer *buffer = new_pair(device, 3, 4);
     tenon_runtime_release(runtime);

@@ -4,6 +4,9 @@
 #include "gpu/generate/generate.h"
 #include "gpu/generate/totals.h"
 
+// So few cost nothing to do in order, and then the last one wins, as on the host.
+enum { MAX_ORDERED_OVERWRITES = 64 };
+
 static bool overwrites(const Loop *loop) {
     return loop->combiner->results[0] == loop->combiner->parameters[1];
 }
@@ -12,6 +15,8 @@ static bool may_use_atomics(const Draft *draft, const Loop *loop) {
     bool rounds = is_float(loop->types[0]) && loop->simple != TENON_OP_MAXIMUM &&
                   loop->simple != TENON_OP_MINIMUM;
     bool depends_on_order = loop->simple == TENON_NO_OP || rounds;
+    if (overwrites(loop) && inner_points(loop) <= MAX_ORDERED_OVERWRITES)
+        return false;
     return loop->store_count == 1 &&
            !(depends_on_order && draft->generator->region->options->deterministic);
 }
