@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+// A block for each allocation, so that the sanitizer sees where each one ends.
+enum { SMALLEST_BLOCK = 0, LARGEST_BLOCK = 0 };
+#else
+enum { SMALLEST_BLOCK = 512, LARGEST_BLOCK = 64 << 10 };
+#endif
+
 typedef struct HeapBlock {
     struct HeapBlock *next;
     alignas(uint64_t) char bytes[];
@@ -21,20 +28,36 @@ tenon_status heap_guard(Heap *heap, void (*work)(void *), void *state, tenon_err
     return TENON_OK;
 }
 
-void *heap_allocate(Heap *heap, size_t count, size_t size) {
-    size_t bytes;
-    bool overflows = __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2;
-    HeapBlock *block = overflows ? NULL : calloc(1, sizeof *block + bytes);
+static char *add_block(Heap *heap, size_t bytes) {
+    HeapBlock *block = calloc(1, sizeof *block + bytes);
     if (!block)
         longjmp(*heap->guard, 1);
     block->next = heap->blocks;
     heap->blocks = block;
+    heap->total += bytes;
     return block->bytes;
+}
+
+void *heap_allocate(Heap *heap, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        longjmp(*heap->guard, 1);
+    bytes = (size_t)round_up((int64_t)MAX(bytes, 1), alignof(uint64_t));
+    if (bytes > heap->room) {
+        size_t usual = MIN(heap->total / 8 + SMALLEST_BLOCK, LARGEST_BLOCK);
+        if (bytes > usual / 4)
+            return add_block(heap, bytes);
+        heap->next = add_block(heap, usual);
+        heap->room = usual;
+    }
+    heap->next += bytes;
+    heap->room -= bytes;
+    return heap->next - bytes;
 }
 
 // The capacity is not stored: it is the next power of two.
 void *heap_extend(Heap *heap, void *items, int count, size_t size) {
-    enum { LEAST = 8 };
+    enum { LEAST = 4 };
     if (count == 0)
         return heap_allocate(heap, LEAST, size);
     if (count < LEAST || (count & (count - 1)) != 0)
@@ -48,4 +71,5 @@ void heap_release(Heap *heap) {
         heap->blocks = block->next;
         free(block);
     }
+    heap->room = heap->total = 0;
 }

@@ -11,6 +11,8 @@
 // Starts as all zeros.
 typedef struct Heap {
     struct HeapBlock *blocks;
+    char *next;
+    size_t room, total;
     jmp_buf *guard;
 } Heap;
 

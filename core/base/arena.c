@@ -41,7 +41,20 @@ void arena_fail(Arena *arena, tenon_status status, const char *format, ...) {
     longjmp(*arena->guard, (int)status);
 }
 
+Arena *arena_within(Arena *outer) {
+    if (!outer->inner)
+        outer->inner = NEW(outer, Arena);
+    *outer->inner = (Arena){.guard = outer->guard, .error = outer->error};
+    return outer->inner;
+}
+
+void arena_end_within(Arena *outer) {
+    arena_release(outer->inner);
+}
+
 void arena_release(Arena *arena) {
+    if (arena->inner)
+        arena_release(arena->inner);
     while (arena->chunks) {
         Chunk *chunk = arena->chunks;
         arena->chunks = chunk->next;

@@ -16,6 +16,7 @@ typedef struct Arena {
     size_t room, total;
     jmp_buf *guard;
     tenon_error *error;
+    struct Arena *inner; // for arena_within
 } Arena;
 
 // Calls work(state). The arena, which starts as all zeros, may be used only inside such a call.
@@ -23,6 +24,11 @@ tenon_status arena_guard(Arena *arena, void (*work)(void *), void *state, tenon_
 _Noreturn void arena_fail(Arena *arena, tenon_status status, const char *format, ...)
     PRINTF_LIKE(3);
 void arena_release(Arena *arena);
+
+// An arena for what is needed only for a while, which fails as the outer one does. It lasts until
+// arena_end_within, or until the outer one is released. There is one at a time.
+Arena *arena_within(Arena *outer) __attribute__((returns_nonnull));
+void arena_end_within(Arena *outer);
 
 // Zeroed, and never NULL.
 void *arena_allocate(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -99,6 +99,12 @@ static const Field convolution[] = {
     END,
 };
 
+static const Field channel[] = {
+    FIELD(INTEGER, channel.id, "channel_id"),
+    FIELD(FLAG, channel.is_host, "is_host_transfer"),
+    END,
+};
+
 const Field *op_fields(tenon_op op) {
     static const Field *const table[] = {
         [TENON_OP_REDUCE_PRECISION] = precision,
@@ -121,6 +127,9 @@ const Field *op_fields(tenon_op op) {
         [TENON_OP_TOP_K] = top_k,
         [TENON_OP_DOT] = dot,
         [TENON_OP_CONVOLUTION] = convolution,
+        [TENON_OP_SEND] = channel,
+        [TENON_OP_RECV] = channel,
+        [TENON_OP_RECV_DONE] = channel,
     };
     return (int)op < COUNT_OF(table) && table[op] ? table[op] : none;
 }

@@ -32,6 +32,7 @@ typedef union AnyAttributes {
     tenon_top_k top_k;
     tenon_dot dot;
     tenon_convolution convolution;
+    tenon_channel channel;
 } AnyAttributes;
 
 // Ends with FIELD_END.

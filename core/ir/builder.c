@@ -20,7 +20,11 @@ Value *build_parameter(Builder *builder, Shape shape) {
 Node *build_node(Builder *builder, const tenon_node *draft, const Shape *shapes) {
     Arena *arena = builder->arena;
     tenon_node *node = COPY_ARRAY(arena, tenon_node, draft, 1);
-    Value **results = NEW_ARRAY(arena, Value *, draft->result_count);
+    Value **results = NEW_ARRAY(arena, Value *, MAX(draft->result_count, 1));
+    // Passes know a node by its first result, so one that is there only for its effects gets a
+    // stand-in.
+    if (draft->result_count == 0)
+        results[0] = new_value(builder, token_shape(), node, 0);
     for (int i = 0; i < draft->result_count; i++)
         results[i] = new_value(builder, shapes ? shapes[i] : draft->results[i]->shape, node, i);
     node->results = results;
@@ -44,9 +48,11 @@ Graph *builder_finish(Builder *builder, Value *const *results, int count) {
         needed[results[i]->id] = true;
     // Needed nodes gather at the end of the list.
     int first = builder->nodes.count;
+    bool any_effects = false;
     for (int i = builder->nodes.count - 1; i >= 0; i--) {
         Node *node = builder->nodes.at[i];
-        if (!any_needed(node, needed))
+        any_effects |= has_effects(node);
+        if (!any_needed(node, needed) && !has_effects(node))
             continue;
         for (int k = 0; k < node->operand_count; k++)
             needed[node->operands[k]->id] = true;
@@ -57,7 +63,7 @@ Graph *builder_finish(Builder *builder, Value *const *results, int count) {
                 .node_count = builder->nodes.count - first, .result_count = count,
                 .value_count = builder->value_count, .parameters = builder->parameters.at,
                 .nodes = builder->nodes.at ? builder->nodes.at + first : NULL,
-                .results = COPY_ARRAY(arena, Value *, results, count));
+                .results = COPY_ARRAY(arena, Value *, results, count), .has_effects = any_effects);
 }
 
 Value *build_op(Builder *builder, tenon_op op, Shape shape, const void *attributes, int count,

@@ -23,7 +23,7 @@ Value *build_parameter(Builder *builder, Shape shape);
 // own. The operands are copied; the attributes, bodies and dimensions must last.
 Node *build_node(Builder *builder, const tenon_node *draft, const Shape *shapes);
 
-// Nodes that no result needs are left out.
+// Nodes that no result needs, and that have no effects, are left out.
 Graph *builder_finish(Builder *builder, Value *const *results, int count);
 
 // Nodes with one result. Where the operation would change nothing, they return their operand.

@@ -52,6 +52,7 @@ void check_movement(const Check *check);
 void check_indexing(const Check *check);
 void check_reduction(const Check *check);
 void check_contraction(const Check *check);
+void check_transfer(const Check *check);
 
 // Checks a window of `dims.count` dimensions, and writes the extents of its output.
 void require_window(const Check *check, const tenon_window *window, Ints dims, int64_t *out_dims);

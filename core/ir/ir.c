@@ -2,6 +2,20 @@
 
 #include "ir/ir.h"
 
+int transferred_count(Node *transfer) {
+    if (goes_to_host(transfer))
+        return transfer->operand_count - 1;
+    // HLO gives a recv a number beside its token, which means nothing here.
+    return transfer->result_count - (transfer->op == TENON_OP_RECV ? 2 : 1);
+}
+
+bool has_effects(Node *node) {
+    for (int i = 0; i < node->body_count; i++)
+        if (node->bodies[i]->has_effects)
+            return true;
+    return is_transfer(node);
+}
+
 bool is_elementwise(Node *node) {
     if (node->op == TENON_OP_BITCAST)
         return node->operands[0]->shape.rank == node->results[0]->shape.rank;
@@ -15,6 +29,8 @@ int updated_operand_count(Node *node) {
     case TENON_OP_SORT:
     case TENON_OP_WHILE:
         return node->result_count;
+    case TENON_OP_RECV_DONE:
+        return transferred_count(node);
     case TENON_OP_LOOP:
         return node->loop->updates ? node->result_count : 0;
     default:

@@ -44,6 +44,26 @@ static inline bool is_control_flow(Node *node) {
     return node->op == TENON_OP_WHILE || node->op == TENON_OP_CONDITIONAL;
 }
 
+// A token carries nothing: transfers keep the order of their nodes, whatever their tokens say.
+static inline Shape token_shape(void) {
+    static const int64_t none = 0;
+    return (Shape){TENON_PRED, 1, &none};
+}
+
+static inline bool is_transfer(Node *node) {
+    return node->op >= TENON_OP_SEND && node->op <= TENON_OP_OUTFEED;
+}
+
+static inline bool goes_to_host(Node *transfer) {
+    return transfer->op == TENON_OP_SEND || transfer->op == TENON_OP_OUTFEED;
+}
+
+// How many arrays it moves: its first operands, or its first results.
+int transferred_count(Node *transfer);
+
+// Whether it must run, and in its turn, even if nothing uses its results.
+bool has_effects(Node *node);
+
 bool is_elementwise(Node *node);
 
 // How many of its first operands a node overwrites with the results of the same positions.

@@ -109,6 +109,12 @@ static void check_attribute_range(const Check *check) {
 void verify_node(Arena *arena, Node *node, const char *file) {
     const Check *check = &(Check){arena, node, file};
     check_attribute_range(check);
+    if (is_transfer(node)) {
+        check_transfer(check);
+        return;
+    }
+    REQUIRE(check, !has_effects(node) || is_control_flow(node) || node->op == TENON_OP_CALL,
+            "a computation that it applies has a transfer to or from the host");
     switch (node->op) {
     case TENON_OP_CALL:
         check_call(check);
@@ -169,6 +175,7 @@ static void verify_once(Arena *arena, Graph *graph, const char *file, Table *see
     }
     for (int i = 0; i < graph->result_count; i++)
         require_defined(arena, graph, defined, graph->results[i]);
+    verify_recvs(arena, graph, file);
 }
 
 void verify_graph(Arena *arena, Graph *graph, const char *file) {

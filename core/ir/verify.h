@@ -12,4 +12,7 @@ void verify_node(Arena *arena, Node *node, const char *file);
 // Every node, those of bodies included, and that each value is defined before it is used.
 void verify_graph(Arena *arena, Graph *graph, const char *file);
 
+// That each recv is used by one recv-done, and by nothing else.
+void verify_recvs(Arena *arena, Graph *graph, const char *file);
+
 #endif

@@ -40,8 +40,8 @@ void add_copy(Walk *walk, Array *from, Array *to, const tenon_origin *origin, co
     Arena *arena = walk->arena;
     Array **arrays = COPY_ARRAY(arena, Array *, ((Array *[]){from, to}), 2);
     PUSH(arena, walk->block->tasks,
-         KEEP(arena, Task, TASK_COPY, .operand_count = 1, .result_count = 1, .operands = arrays,
-              .results = arrays + 1));
+         KEEP(arena, Task, TASK_COPY, .origin = origin, .operand_count = 1, .result_count = 1,
+              .operands = arrays, .results = arrays + 1));
     if (tenon_shape_elements(from->shape) > 0)
         PUSH(arena, walk->planner->plan->copies, remark_on(arena, origin, from->shape, cause));
 }
@@ -83,6 +83,8 @@ static const char *why_not_in_place(const Walk *walk, Value *result, Value *valu
         return "reference mode shares no buffers";
     if (is_op(value, TENON_OP_CONSTANT))
         return "it is changed in place, but it is a constant";
+    if (held->tenancy->buffer->is_exclusive)
+        return "it is changed in place, but it is where a recv's data arrives";
     if (!held->tenancy->writable)
         return "it is changed in place, but it was not donated, or is still needed outside this "
                "body";
@@ -119,6 +121,21 @@ static void count_mentions(Walk *walk, Node *node) {
 static bool is_heir(const Walk *walk, Node *node, int result) {
     int tie = tie_of(walk->planner, &walk->ordered, node, result);
     return tie >= 0 && walk->ordered.heirs[node->operands[tie]->id] == node->results[result];
+}
+
+// Data may arrive at any time, so a recv's buffer is no other value's, ever.
+static bool place_received(Walk *walk, Task *task, int result, int time) {
+    Node *node = task->node;
+    bool starts = node->op == TENON_OP_RECV;
+    if ((!starts && node->op != TENON_OP_RECV_DONE) || result >= transferred_count(node))
+        return false;
+    Value *value = node->results[result];
+    Tenancy *tenancy =
+        starts ? new_tenancy(walk, value->shape, time) : tenancy_of(walk, node->operands[result]);
+    tenancy->is_fixed = tenancy->buffer->is_exclusive = true;
+    tenancy->writable = false;
+    task->results[result] = hold(walk, value, tenancy);
+    return true;
 }
 
 static void place_result(Walk *walk, Task *task, int result, int time) {
@@ -186,16 +203,17 @@ static void place_branches(Walk *walk, Task *task) {
 
 static void place_node(Walk *walk, Node *node, int time) {
     Arena *arena = walk->arena;
-    Task *task = KEEP(arena, Task, TASK_NODE, node, node->operand_count, node->result_count,
-                      .operands = NEW_ARRAY(arena, Array *, node->operand_count),
-                      .results = NEW_ARRAY(arena, Array *, node->result_count));
+    Task *task =
+        KEEP(arena, Task, TASK_NODE, node, node->origin, node->operand_count, node->result_count,
+             .operands = NEW_ARRAY(arena, Array *, node->operand_count),
+             .results = NEW_ARRAY(arena, Array *, node->result_count));
     for (int i = 0; i < node->operand_count; i++)
         task->operands[i] = walk->held[node->operands[i]->id].array;
     count_mentions(walk, node);
     // Heirs last, once the others have their copies.
     for (int heirs = 0; heirs < 2; heirs++)
         for (int i = 0; i < node->result_count; i++)
-            if (is_heir(walk, node, i) == heirs)
+            if (is_heir(walk, node, i) == heirs && !place_received(walk, task, i, time))
                 place_result(walk, task, i, time);
     PUSH(arena, walk->block->tasks, task);
     if (!is_control_flow(node))

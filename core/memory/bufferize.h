@@ -16,6 +16,7 @@ typedef struct Planner {
     Aliases aliases;
     Table constants; // literal to buffer
     bool shares;     // false in reference mode
+    Thrift thrift;
 } Planner;
 
 // What a graph's caller decides.

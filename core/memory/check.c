@@ -10,13 +10,14 @@ typedef struct Checker {
     Occupancy *memory;
     const void **last_user; // by array: the task that reads it last, or the block that returns it
     bool *is_borrowed;      // by array: a parameter whose memory an outer array is holding
+    VECTOR(const Task *) recvs;
     size_t peak;
 } Checker;
 
 static _Noreturn void reject(const Checker *checker, const Task *task, const char *problem) {
-    const tenon_origin *origin = task && task->node ? task->node->origin : NULL;
+    const tenon_origin *origin = task ? task->origin : NULL;
     arena_fail(checker->plan->target->arena, TENON_INTERNAL, "the memory plan is wrong at '%s': %s",
-               origin ? origin->name : "a copy or a boundary", problem);
+               origin ? origin->name : "a boundary", problem);
 }
 
 static bool same_place(const Array *a, const Array *b) {
@@ -32,6 +33,22 @@ static void require_present(const Checker *checker, const Task *task, const Arra
         reject(checker, task, "it reads an array that is not in memory");
 }
 
+static bool belongs_to(const Task *task, const Task *recv) {
+    return task == recv || (task && task->node && task->node->op == TENON_OP_RECV_DONE &&
+                            task->operands[0] == recv->results[0]);
+}
+
+// A recv's data may arrive at any time, so nothing else may ever be written there.
+static void keep_clear_of_recvs(const Checker *checker, const Task *task, const Buffer *buffer) {
+    for (int i = 0; i < checker->recvs.count; i++) {
+        const Task *recv = checker->recvs.at[i];
+        for (int k = 0; k < transferred_count(recv->node); k++)
+            if (buffers_overlap(buffer, recv->results[k]->buffer) &&
+                !(belongs_to(task, recv) && buffer == recv->results[k]->buffer))
+                reject(checker, task, "it writes where a recv's data arrives");
+    }
+}
+
 static void define(Checker *checker, const Task *task, const Array *array) {
     const Buffer *buffer = array->buffer;
     const Target *target = checker->plan->target;
@@ -45,6 +62,7 @@ static void define(Checker *checker, const Task *task, const Array *array) {
         reject(checker, task, "a buffer is misaligned, or outside the arena");
     if (overlaps_an_occupant(checker->memory, buffer))
         reject(checker, task, "it overwrites an array that is still needed");
+    keep_clear_of_recvs(checker, task, buffer);
     occupy(checker->memory, array);
 }
 
@@ -126,6 +144,13 @@ static bool is_counted(Step *const *steps, int step, int slot) {
 // in use throughout.
 static void note_peak(Checker *checker, Step *const *steps, int count) {
     size_t bytes = occupied_arena_bytes(checker->memory);
+    for (int i = 0; i < checker->recvs.count; i++) {
+        const Task *recv = checker->recvs.at[i];
+        for (int k = 0; recv != steps[0]->tasks[0] && k < transferred_count(recv->node); k++)
+            bytes += occupant_of(checker->memory, recv->results[k]->buffer)
+                         ? 0
+                         : recv->results[k]->buffer->bytes;
+    }
     for (int i = 0; i < count && steps[i]->kind != STEP_CONTROL; i++) {
         bytes += steps[i]->temp ? steps[i]->temp->bytes : 0;
         for (int k = 0; k < steps[i]->slot_count; k++) {
@@ -143,10 +168,9 @@ static void check_step(Checker *checker, const Step *step) {
     if (step->temp)
         define(checker, step->tasks[0], &workspace);
     const Plan *plan = checker->plan;
-    const Buffer *scratch = &step->scratch;
-    if (scratch->bytes > 0 &&
-        (scratch->offset < plan->temp_bytes ||
-         scratch->offset + scratch->bytes > plan->temp_bytes + plan->scratch_bytes))
+    if (step->scratch_bytes > 0 &&
+        (step->scratch_offset < plan->temp_bytes ||
+         step->scratch_offset + step->scratch_bytes > plan->temp_bytes + plan->scratch_bytes))
         reject(checker, step->tasks[0], "its scratch is not where scratch belongs");
     const char *problem = step->region.loops ? region_problem(step) : NULL;
     if (problem)
@@ -239,11 +263,16 @@ static void check_entry_places(const Checker *checker) {
 }
 
 size_t plan_check(const Plan *plan) {
-    Arena *arena = plan->target->arena;
-    Checker checker = {plan, occupancy_create(plan),
+    Arena *arena = arena_within(plan->target->arena);
+    Checker checker = {plan, occupancy_create(arena, plan),
                        NEW_ARRAY(arena, const void *, plan->arrays.count),
-                       NEW_ARRAY(arena, bool, plan->arrays.count), 0};
+                       NEW_ARRAY(arena, bool, plan->arrays.count)};
+    for (int i = 0; i < plan->steps.count; i++)
+        if (plan->steps.at[i]->kind == STEP_TRANSFER &&
+            plan->steps.at[i]->tasks[0]->node->op == TENON_OP_RECV)
+            PUSH(arena, checker.recvs, plan->steps.at[i]->tasks[0]);
     check_entry_places(&checker);
     check_block(&checker, plan->entry, NULL, NULL);
+    arena_end_within(plan->target->arena);
     return checker.peak;
 }

@@ -19,12 +19,13 @@ static bool share_memory(const Step *a, const Step *b) {
 }
 
 static bool share_scratch(const Step *a, const Step *b) {
-    return buffers_overlap(&a->scratch, &b->scratch);
+    return MAX(a->scratch_offset, b->scratch_offset) <
+           MIN(a->scratch_offset + a->scratch_bytes, b->scratch_offset + b->scratch_bytes);
 }
 
 const char *fork_problem(Step *const *steps, int count) {
     const Step *step = steps[0];
-    if (step->kind == STEP_CONTROL || step->kind == STEP_FALLBACK)
+    if (needs_host(step))
         return "a fork holds a step that the host takes part in";
     for (int i = 1; step->kind != STEP_NOTHING && i < count; i++) {
         const Step *other = steps[i];

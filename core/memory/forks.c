@@ -81,7 +81,7 @@ static void shorten_lone_lane(Forker *forker, int position) {
 
 static void place_step(Forker *forker, int position) {
     Step *step = forker->steps[position];
-    if (step->kind == STEP_CONTROL || step->kind == STEP_FALLBACK) {
+    if (needs_host(step)) {
         close_fork(forker, position);
         forker->first++;
         return;
@@ -114,6 +114,7 @@ static void fork_block(Plan *plan, const Block *block) {
 
 void plan_forks(Plan *plan) {
     plan->lane_count = 1;
-    if (plan->target->info.streams > 1 && !plan->target->options->reference)
+    const tenon_options *options = plan->target->options;
+    if (plan->target->info.streams > 1 && !options->reference && options->memory_limit < 0)
         fork_block(plan, plan->entry);
 }

@@ -48,8 +48,8 @@ static void add_places(Arena *arena, Occupancy *occupancy, const Buffer *buffer)
     PUSH(arena, occupancy->places, place_in(buffer, buffer->bytes));
 }
 
-Occupancy *occupancy_create(const Plan *plan) {
-    Arena *arena = plan->target->arena;
+Occupancy *occupancy_create(Arena *arena, const Plan *plan) {
+
     Occupancy *occupancy = NEW(arena, Occupancy);
     PUSH(arena, occupancy->places, (Place){0});
     for (int i = 0; i < plan->arrays.count; i++)

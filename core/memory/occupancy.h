@@ -7,7 +7,7 @@
 
 typedef struct Occupancy Occupancy;
 
-Occupancy *occupancy_create(const Plan *plan);
+Occupancy *occupancy_create(Arena *arena, const Plan *plan);
 
 // Constants, inputs and empty buffers are never occupied: nothing can come to harm there.
 bool is_writable_memory(const Buffer *buffer);

@@ -17,8 +17,9 @@ typedef struct Orderer {
 } Orderer;
 
 static bool is_read_only(const Orderer *orderer, Value *value) {
-    return value->node ? value->node->op == TENON_OP_CONSTANT
-                       : !orderer->ordered.writable[value->position];
+    return value->node
+               ? value->node->op == TENON_OP_CONSTANT || value->node->op == TENON_OP_RECV_DONE
+               : !orderer->ordered.writable[value->position];
 }
 
 // Of the results that would each take a value's place, one does: that which ends in the buffer that
@@ -74,6 +75,8 @@ static const char *why_result_moves(const Orderer *orderer, Value *value, bool c
         return "it is returned more than once, and each result has memory of its own";
     if (is_op(value, TENON_OP_CONSTANT))
         return "it is a constant that is returned, and constants are never handed out";
+    if (is_op(value, TENON_OP_RECV_DONE))
+        return "it is returned, but it is where a recv's data arrives";
     if (is_read_only(orderer, value))
         return "it is returned unchanged, but its memory was not donated";
     if (!orderer->heads[value->id]->node)
@@ -124,8 +127,11 @@ static void wish_readers_first(Arena *arena, Wishes *wishes, Value *value, int w
 }
 
 static void add_required_edges(const Orderer *orderer, Wishes *wishes) {
-    for (int i = 0; i < orderer->ordered.nodes.count; i++) {
+    for (int i = 0, last_effect = -1; i < orderer->ordered.nodes.count; i++) {
         Node *node = orderer->ordered.nodes.at[i];
+        if (has_effects(node) && last_effect >= 0)
+            PUSH(orderer->arena, wishes->edges[i], (Edge){last_effect, EDGE_REQUIRED});
+        last_effect = has_effects(node) ? i : last_effect;
         for (int k = 0; k < node->operand_count; k++) {
             Value *operand = node->operands[k];
             PUSH(orderer->arena, wishes->readers[operand->id], i);
@@ -171,8 +177,27 @@ static void wish_for_results_in_place(const Orderer *orderer, Wishes *wishes) {
     }
 }
 
+// By value. A chain of updates is in the arena unless it starts or ends in its caller's memory.
+static const int64_t *arena_bytes_of_values(const Orderer *orderer) {
+    const Ordered *ordered = &orderer->ordered;
+    bool *is_outside = NEW_ARRAY(orderer->arena, bool, ordered->value_count);
+    for (int i = 0; orderer->boundary->results && i < orderer->graph->result_count; i++)
+        is_outside[orderer->heads[ordered->results[i]->id]->id] = true;
+    int64_t *bytes = NEW_ARRAY(orderer->arena, int64_t, ordered->value_count);
+    for (int i = 0; i < ordered->nodes.count; i++) {
+        for (int k = 0; k < ordered->nodes.at[i]->result_count; k++) {
+            Value *value = ordered->nodes.at[i]->results[k];
+            Value *head = orderer->heads[value->id];
+            if (head->node && !is_read_only(orderer, value) && !is_outside[head->id])
+                bytes[value->id] = value_bytes(value);
+        }
+    }
+    return bytes;
+}
+
 static void reorder(Orderer *orderer) {
-    Arena *arena = orderer->arena;
+    Arena *lasting = orderer->arena;
+    Arena *arena = orderer->arena = arena_within(lasting);
     Ordered *ordered = &orderer->ordered;
     int count = ordered->nodes.count;
     Wishes wishes = {NEW_ARRAY(arena, Edges, count), NEW_ARRAY(arena, int, ordered->value_count),
@@ -182,10 +207,15 @@ static void reorder(Orderer *orderer) {
     wish_for_updates_in_place(orderer, &wishes);
     if (orderer->boundary->results)
         wish_for_results_in_place(orderer, &wishes);
-    const int *order = schedule(arena, wishes.edges, count);
     Node **before = COPY_ARRAY(arena, Node *, ordered->nodes.at, count);
+    Ordering ordering = {before, wishes.edges, count, ordered->value_count,
+                         arena_bytes_of_values(orderer)};
+    const int *order = order_for_memory(arena, &ordering, schedule(arena, wishes.edges, count),
+                                        orderer->planner->thrift);
     for (int i = 0; i < count; i++)
         ordered->nodes.at[i] = before[order[i]];
+    arena_end_within(lasting);
+    orderer->arena = lasting;
 }
 
 Ordered order_graph(Planner *planner, Graph *graph, const Boundary *boundary) {

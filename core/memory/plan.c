@@ -1,15 +1,9 @@
-// The planner's two entry points: a module to steps, and buffers to offsets.
+// From a module to steps.
 
 #include "memory/plan.h"
 
 #include "memory/bufferize.h"
 #include "memory/group.h"
-#include "memory/pack.h"
-
-const tenon_remark *remark_on(Arena *arena, const tenon_origin *origin, Shape shape,
-                              const char *cause) {
-    return KEEP(arena, tenon_remark, shape, cause, origin->name, origin->line, origin->source);
-}
 
 // ---- The entry's aliases -----------------------------------------------------------------------
 
@@ -118,10 +112,11 @@ static void finish_block(const Block *block) {
     }
 }
 
-Plan *plan_steps(Target *target, const Module *module, Graph *entry) {
+Plan *plan_steps(Target *target, const Module *module, Graph *entry, Thrift thrift) {
     Arena *arena = target->arena;
     Plan *plan = KEEP(arena, Plan, .target = target);
-    Planner planner = {plan, arena, .aliases.arena = arena, .shares = !target->options->reference};
+    Planner planner = {plan, arena, .aliases.arena = arena, .shares = !target->options->reference,
+                       .thrift = thrift};
     Boundary boundary = entry_boundary(&planner, module, entry);
     plan->result_aliases = boundary.homes;
     plan->entry = bufferize(&planner, entry, &boundary);
@@ -130,101 +125,4 @@ Plan *plan_steps(Target *target, const Module *module, Graph *entry) {
     finish_block(plan->entry);
     make_steps(plan, plan->entry);
     return plan;
-}
-
-// ---- Offsets -----------------------------------------------------------------------------------
-
-typedef struct Timeline {
-    Arena *arena;
-    int now;
-    VECTOR(Buffer *) buffers;
-} Timeline;
-
-static void use_buffer(Timeline *timeline, Buffer *buffer) {
-    if (buffer->space != SPACE_ARENA)
-        return;
-    if (buffer->first == 0) {
-        buffer->first = timeline->now;
-        PUSH(timeline->arena, timeline->buffers, buffer);
-    }
-    buffer->last = timeline->now;
-}
-
-static void use_arrays(Timeline *timeline, Array *const *arrays, int count) {
-    for (int i = 0; i < count; i++)
-        if (arrays[i])
-            use_buffer(timeline, arrays[i]->buffer);
-}
-
-static void use_step(Timeline *timeline, const Step *step) {
-    for (int i = 0; i < step->task_count; i++) {
-        use_arrays(timeline, step->tasks[i]->operands, step->tasks[i]->operand_count);
-        use_arrays(timeline, step->tasks[i]->results, step->tasks[i]->result_count);
-    }
-    if (step->temp)
-        use_buffer(timeline, step->temp);
-}
-
-// Bodies lie in the one timeline, so their buffers share space with all others. What control flow
-// takes and gives is live from before its bodies to after them. All of a fork is at one time.
-static void time_block(Timeline *timeline, const Block *block) {
-    for (int i = 0, fork_end = 0; i < block->steps.count; i++) {
-        const Step *step = block->steps.at[i];
-        timeline->now += i >= fork_end;
-        fork_end = MAX(fork_end, i + step->fork.step_count);
-        use_step(timeline, step);
-        if (step->kind != STEP_CONTROL)
-            continue;
-        const Task *task = step->tasks[0];
-        for (int k = 0; k < task->node->body_count; k++)
-            if (task->bodies[k])
-                time_block(timeline, task->bodies[k]);
-        timeline->now++;
-        use_step(timeline, step);
-    }
-    use_arrays(timeline, block->results, block->result_count);
-}
-
-// The steps of one lane take turns in its scratch.
-static void place_scratch(Plan *plan) {
-    size_t offset = plan->temp_bytes;
-    for (int lane = 0; lane < plan->lane_count; lane++) {
-        size_t bytes = 0;
-        offset = align_up(offset, plan->target->info.alignment);
-        for (int i = 0; i < plan->steps.count; i++) {
-            Step *step = plan->steps.at[i];
-            if (step->lane != lane)
-                continue;
-            step->scratch.offset = offset;
-            bytes = MAX(bytes, step->scratch.bytes);
-        }
-        offset += bytes;
-    }
-    plan->scratch_bytes = offset - plan->temp_bytes;
-}
-
-void plan_offsets(Plan *plan) {
-    const Target *target = plan->target;
-    Timeline timeline = {.arena = target->arena};
-    time_block(&timeline, plan->entry);
-    PackItem *items = NEW_ARRAY(target->arena, PackItem, timeline.buffers.count);
-    size_t total = 0;
-    for (int i = 0; i < timeline.buffers.count; i++) {
-        const Buffer *buffer = timeline.buffers.at[i];
-        items[i] = (PackItem){buffer->first, buffer->last,
-                              align_up(buffer->bytes, target->info.alignment), 0};
-        if (target->options->reference)
-            items[i].last = timeline.now;
-        if (__builtin_add_overflow(total, items[i].size, &total) || total > SIZE_MAX / 4)
-            arena_fail(target->arena, TENON_OUT_OF_MEMORY,
-                       "the sizes of the program's arrays overflow");
-    }
-    plan->temp_bytes = pack(target->arena, items, timeline.buffers.count);
-    for (int i = 0; i < timeline.buffers.count; i++)
-        timeline.buffers.at[i]->offset = items[i].offset;
-    place_scratch(plan);
-    for (int i = 0; i < plan->constants.count; i++) {
-        plan->constants.at[i]->offset = plan->constant_bytes;
-        plan->constant_bytes += align_up(plan->constants.at[i]->bytes, target->info.alignment);
-    }
 }

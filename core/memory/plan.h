@@ -9,6 +9,7 @@
 #define TENON_MEMORY_PLAN_H
 
 #include "ir/target.h"
+#include "memory/thrift.h"
 
 typedef enum Space {
     SPACE_ARENA,
@@ -23,11 +24,15 @@ typedef struct Buffer {
     Space space;
     int index; // of the input or result
     size_t bytes, offset;
-    Shape shape;         // of a constant
-    const void *literal; // likewise
+    Shape shape; // of the first array in it
+    union {
+        const void *literal;        // of a constant
+        const tenon_origin *origin; // of what first writes to a temporary
+    };
     struct Buffer *merged_into;
-    int use_count;   // by tasks, and as a block's parameter or result
-    int first, last; // the times of the steps that use it; 0 if none does
+    int use_count;     // by tasks, and as a block's parameter or result
+    int first, last;   // the moments at which it is live, from 1; 0 if it never is
+    bool is_exclusive; // a recv's, which shares memory with nothing
 } Buffer;
 
 // One value, in memory.
@@ -49,6 +54,7 @@ typedef enum TaskKind {
 typedef struct Task {
     TaskKind kind;
     Node *node;
+    const tenon_origin *origin;
     int operand_count, result_count;
     Array **operands;
     Array **results; // NULL where a while only reads its state
@@ -60,6 +66,7 @@ typedef enum StepKind {
     STEP_FALLBACK,
     STEP_COPY,
     STEP_CONTROL,
+    STEP_TRANSFER,
     STEP_NOTHING
 } StepKind;
 
@@ -88,9 +95,12 @@ typedef struct Step {
 
     bool is_compiled;
     tenon_kernel *kernel;
-    Buffer *temp;   // the kernel's, or NULL
-    Buffer scratch; // likewise, after all the temporaries
-    tenon_executable *fallback;
+    Buffer *temp;                         // the kernel's, or NULL
+    size_t scratch_offset, scratch_bytes; // likewise, after all the temporaries
+    union {
+        tenon_executable *fallback;
+        size_t staging_offset; // of a transfer
+    };
 } Step;
 
 // One use of a graph.
@@ -109,22 +119,32 @@ typedef struct Plan {
     VECTOR(Buffer *) constants;
     VECTOR(Step *) steps; // of all blocks
     VECTOR(const tenon_remark *) copies;
-    int address_count, lane_count;
+    VECTOR(Buffer *) temporaries;
+    int address_count, lane_count, moment_count, peak_moment;
     size_t temp_bytes, scratch_bytes, constant_bytes;
 } Plan;
 
-Plan *plan_steps(Target *target, const Module *module, Graph *entry);
+Plan *plan_steps(Target *target, const Module *module, Graph *entry, Thrift thrift);
 void plan_forks(Plan *plan);
 void plan_offsets(Plan *plan);
+// In place of those two: the most bytes that are live at once.
+size_t plan_peak(Plan *plan);
 
 // Fails the arena with TENON_INTERNAL if a step could destroy a value that is still needed, or
 // leave its buffers. Returns the most bytes of the arena that are live at once.
 size_t plan_check(const Plan *plan);
 
+static inline bool needs_host(const Step *step) {
+    return step->kind == STEP_CONTROL || step->kind == STEP_FALLBACK || step->kind == STEP_TRANSFER;
+}
+
 // For a kernel or a copy.
 bool step_writes(const Step *step, int slot);
 
 const char *print_plan(const Plan *plan);
+
+// Fills in all that the plan itself knows.
+void plan_explain(const Plan *plan, const Module *module, tenon_plan *summary);
 
 const tenon_remark *remark_on(Arena *arena, const tenon_origin *origin, Shape shape,
                               const char *cause);

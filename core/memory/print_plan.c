@@ -34,11 +34,9 @@ static void print_region(Text *text, const Step *step, int indent) {
 }
 
 static void print_block(Text *text, const Block *block, int indent) {
-    static const char *const kinds[] = {[STEP_KERNEL] = "kernel",
-                                        [STEP_FALLBACK] = "fallback",
-                                        [STEP_COPY] = "copy",
-                                        [STEP_CONTROL] = "control",
-                                        [STEP_NOTHING] = "nothing"};
+    static const char *const kinds[] = {
+        [STEP_KERNEL] = "kernel",   [STEP_FALLBACK] = "fallback", [STEP_COPY] = "copy",
+        [STEP_CONTROL] = "control", [STEP_TRANSFER] = "transfer", [STEP_NOTHING] = "nothing"};
     for (int i = 0; i < block->steps.count; i++) {
         const Step *step = block->steps.at[i];
         if (step->fork.step_count > 0)

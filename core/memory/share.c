@@ -86,7 +86,7 @@ static void share_with_operand(Walk *walk, Node *node, int result, int time) {
 void share_buffers(Walk *walk) {
     for (int time = walk->ordered.nodes.count - 1; time >= 0; time--) {
         Node *node = walk->ordered.nodes.at[time];
-        for (int i = 0; !is_control_flow(node) && i < node->result_count; i++)
+        for (int i = 0; !is_control_flow(node) && !is_transfer(node) && i < node->result_count; i++)
             share_with_operand(walk, node, i, time);
     }
 }

@@ -106,24 +106,27 @@ static bool try_expansion(Rewriter *rewriter, Node *node, Value **results) {
     return true;
 }
 
+// Only a few operations have an expansion, and the device is asked about those alone.
+static bool is_unfit(Target *target, Node *node) {
+    bool contracts = node->op == TENON_OP_DOT || node->op == TENON_OP_CONVOLUTION;
+    bool applies = node->body_count > 0 && !is_control_flow(node);
+    if (!contracts && !applies && node->op != TENON_OP_REDUCE_PRECISION)
+        return false;
+    tenon_support support = target_support(target, node);
+    return support != TENON_ACCEPTED && !(support == TENON_AS_LOOPS && has_loop_form(node));
+}
+
 static void expand_rule(Rewriter *rewriter, Node *draft, Value **results) {
     if (is_control_flow(draft)) {
         tenon_node node = rewrite_bodies(rewriter->pass, draft);
         rewrite_keep(rewriter, &node, results);
         return;
     }
-    // Only a few operations have an expansion, and the device is asked about those alone.
-    bool contracts = draft->op == TENON_OP_DOT || draft->op == TENON_OP_CONVOLUTION;
-    if (contracts || draft->body_count > 0 || draft->op == TENON_OP_REDUCE_PRECISION) {
-        tenon_support support = target_support(rewriter->pass->target, draft);
-        bool fits =
-            support == TENON_ACCEPTED || (support == TENON_AS_LOOPS && has_loop_form(draft));
-        if (!fits && try_expansion(rewriter, draft, results))
-            return;
-    }
-    rewrite_keep(rewriter, draft, results);
+    if (!is_unfit(rewriter->pass->target, draft) || !try_expansion(rewriter, draft, results))
+        rewrite_keep(rewriter, draft, results);
 }
 
 Graph *expand(Target *target, Graph *graph) {
-    return rewrite_graph(&(Pass){.target = target, .rule = expand_rule}, graph);
+    return rewrite_graph(&(Pass){.target = target, .rule = expand_rule, .may_change = is_unfit},
+                         graph);
 }

@@ -30,14 +30,18 @@ static Graph *fuse_graph(Target *target, Table *done, Graph *graph) {
             as_loops[i] = has_loop_form(node) && target_support(target, node) == TENON_AS_LOOPS;
         fills[node->results[0]->id] = as_loops[i] && splat_source(node->results[0]);
     }
-    Fuser fuser = {
-        .target = target, .arena = arena, .graph = graph, .as_loops = as_loops, .fills = fills};
+    Fuser fuser = {.target = target,
+                   .arena = arena_within(arena),
+                   .graph = graph,
+                   .as_loops = as_loops,
+                   .fills = fills};
     fuser.refused = NEW_ARRAY(arena, bool, graph->value_count);
     while (!fused) {
         gather_facts(&fuser);
         decide_fusions(&fuser);
         fused = emit_fused(&fuser, bodies);
     }
+    arena_end_within(arena);
     table_add(arena, done, hash_pointer(graph), fused);
     return fused;
 }

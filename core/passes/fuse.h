@@ -52,7 +52,7 @@ typedef struct Facts {
 
 typedef struct Fuser {
     Target *target;
-    Arena *arena;
+    Arena *arena; // for all but the new graph, which is in the target's
     Graph *graph;
     const bool *as_loops; // by node
     bool *fills;          // by value: a broadcast scalar that the device takes as a loop

@@ -8,14 +8,16 @@
 typedef struct Emitter {
     Fuser *fuser;
     Builder builder;
-    Value **renamed; // by old id
+    Value **renamed;          // by old id
+    Graph *adders[UINT8_MAX]; // by type
     bool refused;
 } Emitter;
 
 // One loop, while it is being built.
 typedef struct LoopDraft {
     Emitter *emitter;
-    Arena *arena;
+    Arena *arena; // that lasts
+    int rank;
     Builder body;
     ValueVector operands;
     int target_count;
@@ -26,7 +28,7 @@ static int slot_of(LoopDraft *draft, Value *array) {
     for (int i = draft->target_count; i < draft->operands.count; i++)
         if (draft->operands.at[i] == array)
             return i;
-    PUSH(draft->arena, draft->operands, array);
+    PUSH(draft->emitter->fuser->arena, draft->operands, array);
     return draft->operands.count - 1;
 }
 
@@ -37,7 +39,8 @@ static int slot_of_old(LoopDraft *draft, Value *old) {
 static tenon_view *make_view(LoopDraft *draft, int slot, tenon_type type, Map map) {
     tenon_view *view =
         KEEP(draft->arena, tenon_view, .slot = slot, .type = type, .offset = map.offset,
-             .strides = map.strides, .lookup_count = map.lookup_count);
+             .strides = COPY_ARRAY(draft->arena, int64_t, map.strides, draft->rank),
+             .lookup_count = map.lookup_count);
     if (map.lookup_count == 0)
         return view;
     const tenon_lookup **lookups = NEW_ARRAY(draft->arena, const tenon_lookup *, map.lookup_count);
@@ -124,6 +127,12 @@ static const tenon_view *const *initial_views(LoopDraft *draft, const Nest *nest
     return views;
 }
 
+static Graph *adder_for(Emitter *emitter, tenon_type type) {
+    if (!emitter->adders[type])
+        emitter->adders[type] = build_combiner(emitter->builder.arena, TENON_OP_ADD, type);
+    return emitter->adders[type];
+}
+
 // Marks what was fused into the loop, so that the next attempt stores it.
 static void note_refusal(Emitter *emitter, const Fusion *fusion) {
     Fuser *fuser = emitter->fuser;
@@ -145,12 +154,17 @@ static void note_refusal(Emitter *emitter, const Fusion *fusion) {
 // `like` gives the shapes of the `count` results. `targets` are new values, or NULL.
 static Value *const *emit_loop(Emitter *emitter, const Fusion *fusion, Value *const *like,
                                int count, Value *const *targets) {
-    Arena *arena = emitter->fuser->arena;
+    Arena *arena = emitter->builder.arena;
     const Nest *nest = &fusion->nest;
-    LoopDraft draft = {.emitter = emitter, .arena = arena, .body = builder_start(arena, "fused")};
+    LoopDraft draft = {.emitter = emitter,
+                       .arena = arena,
+                       .rank = nest->extents.count,
+                       .body = builder_start(arena, "fused")};
     for (; targets && draft.target_count < count; draft.target_count++)
         PUSH(arena, draft.operands, targets[draft.target_count]);
     Graph *body = build_body(&draft, fusion, like[0]->shape.type);
+    Graph *combiner = nest->kind == TENON_LOOP_CONTRACT ? adder_for(emitter, like[0]->shape.type)
+                                                        : nest->combiner;
     const tenon_view *const *initial = initial_views(&draft, nest, like, count);
     const tenon_view **stores = NEW_ARRAY(arena, const tenon_view *, count);
     for (int i = 0; i < count; i++) {
@@ -160,19 +174,20 @@ static Value *const *emit_loop(Emitter *emitter, const Fusion *fusion, Value *co
     }
     const tenon_loop *loop =
         KEEP(arena, tenon_loop, .kind = nest->kind, .rank = nest->extents.count,
-             .inner_rank = nest->inner_rank, .extents = nest->extents.at,
+             .inner_rank = nest->inner_rank,
+             .extents = COPY_ARRAY(arena, int64_t, nest->extents.at, draft.rank),
              .load_count = draft.loads.count, .store_count = count, .loads = draft.loads.at,
-             .stores = stores, .initial = initial, .body = body, .combiner = nest->combiner,
+             .stores = stores, .initial = initial, .body = body, .combiner = combiner,
              .in_sequence = nest->in_sequence, .updates = targets != NULL);
     if (!target_accepts(emitter->fuser->target, (tenon_region){.loop_count = 1, .loops = &loop}))
         note_refusal(emitter, fusion);
     tenon_node node = {.op = TENON_OP_LOOP,
                        .operand_count = draft.operands.count,
                        .result_count = count,
-                       .body_count = nest->combiner ? 2 : 1,
+                       .body_count = combiner ? 2 : 1,
                        .operands = draft.operands.at,
                        .results = like,
-                       .bodies = COPY_ARRAY(arena, Graph *, ((Graph *[]){body, nest->combiner}), 2),
+                       .bodies = COPY_ARRAY(arena, Graph *, ((Graph *[]){body, combiner}), 2),
                        .loop = loop};
     return build_node(&emitter->builder, &node, NULL)->results;
 }
@@ -217,7 +232,7 @@ static Value *const *emit_as_it_is(Emitter *emitter, Node *node, int position,
 Graph *emit_fused(Fuser *fuser, Graph *const *const *bodies) {
     Graph *graph = fuser->graph;
     Emitter emitter = {.fuser = fuser,
-                       .builder = builder_start(fuser->arena, graph->name),
+                       .builder = builder_start(fuser->target->arena, graph->name),
                        .renamed = NEW_ARRAY(fuser->arena, Value *, graph->value_count)};
     for (int i = 0; i < graph->parameter_count; i++)
         emitter.renamed[graph->parameters[i]->id] =

@@ -3,6 +3,10 @@
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
+static bool is_call(Target *target, Node *node) {
+    return node->op == TENON_OP_CALL;
+}
+
 static void inline_rule(Rewriter *rewriter, Node *draft, Value **results) {
     if (draft->op == TENON_OP_CALL) {
         rewrite_inline(rewriter, draft->bodies[0], draft->operands, results);
@@ -13,5 +17,6 @@ static void inline_rule(Rewriter *rewriter, Node *draft, Value **results) {
 }
 
 Graph *inline_calls(Target *target, Graph *graph) {
-    return rewrite_graph(&(Pass){.target = target, .rule = inline_rule}, graph);
+    return rewrite_graph(&(Pass){.target = target, .rule = inline_rule, .may_change = is_call},
+                         graph);
 }

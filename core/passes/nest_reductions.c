@@ -1,6 +1,5 @@
 // The nests of reductions, dots and convolutions.
 
-#include "ir/builder.h"
 #include "passes/nest_draft.h"
 
 // ---- Reductions --------------------------------------------------------------------------------
@@ -73,7 +72,7 @@ static Nest contraction_nest(Arena *arena, Node *node, const Axes *axes, int64_t
                           (Map){.strides = axes->first}, (Map){.strides = axes->store});
     nest.inputs[1].map =
         arrange_map(arena, axes, (Map){.offset = second_offset, .strides = axes->second});
-    nest.combiner = build_combiner(arena, TENON_OP_ADD, node->results[0]->shape.type);
+
     return nest;
 }
 

@@ -27,7 +27,7 @@ static void after_stage(const Target *target, const char *name, Module module) {
 }
 
 static bool is_taken_whole(const Target *target, Graph *entry) {
-    return target->info.takes_programs && !target->options->reference &&
+    return target->info.takes_programs && !target->options->reference && !entry->has_effects &&
            target_accepts(target, (tenon_region){.graph = entry});
 }
 

@@ -58,11 +58,27 @@ void rewrite_inline(Rewriter *rewriter, Graph *graph, Value *const *arguments, V
         results[i] = renamed[graph->results[i]->id];
 }
 
+static bool stays_the_same(Pass *pass, Graph *graph) {
+    for (int i = 0; pass->may_change && i < graph->node_count; i++) {
+        Node *node = graph->nodes[i];
+        if (pass->may_change(pass->target, node))
+            return false;
+        for (int k = 0; k < node->body_count; k++)
+            if (rewrite_graph(pass, node->bodies[k]) != node->bodies[k])
+                return false;
+    }
+    return pass->may_change;
+}
+
 Graph *rewrite_graph(Pass *pass, Graph *graph) {
     Graph *done = table_find(&pass->rewritten, hash_pointer(graph), NULL, NULL);
     if (done)
         return done;
     Arena *arena = pass->target->arena;
+    if (stays_the_same(pass, graph)) {
+        table_add(arena, &pass->rewritten, hash_pointer(graph), graph);
+        return graph;
+    }
     Rewriter rewriter = rewriter_start(pass, graph->name);
     for (int i = 0; i < graph->parameter_count; i++)
         build_parameter(&rewriter.builder, graph->parameters[i]->shape);

@@ -16,6 +16,9 @@ typedef void Rule(Rewriter *rewriter, Node *draft, Value **results);
 typedef struct Pass {
     Target *target;
     Rule *rule;
+    // If set, the rule keeps every node but those for which this holds, so a graph with none is
+    // kept whole.
+    bool (*may_change)(Target *target, Node *node);
     Table rewritten; // old graph to new, so that a shared body stays shared
     int64_t node_count;
 } Pass;

@@ -75,7 +75,11 @@ static bool simplify_lone_result(Builder *builder, Node *node, Value **result) {
 
 static void simplify_rule(Rewriter *rewriter, Node *draft, Value **results) {
     Builder *builder = &rewriter->builder;
-    if (makes_only_empty_arrays(draft)) {
+    if (is_transfer(draft)) {
+        rewrite_keep(rewriter, draft, results);
+        return;
+    }
+    if (!has_effects(draft) && makes_only_empty_arrays(draft)) {
         for (int i = 0; i < draft->result_count; i++)
             results[i] = build_constant(builder, draft->results[i]->shape, "");
         return;

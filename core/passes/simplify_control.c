@@ -46,6 +46,8 @@ static bool known_integer(Value *value, int64_t *out) {
 // For a loop of the form `for (i = start; i < limit; i += step)`. Otherwise -1.
 static int64_t trip_count(Node *loop) {
     Value *test = loop->bodies[0]->results[0];
+    if (loop->bodies[0]->has_effects)
+        return -1;
     if (splat_element(test))
         return *(const bool *)splat_element(test) ? -1 : 0;
     if (!is_op(test, TENON_OP_COMPARE) || test->node->compare->direction != TENON_LT ||
@@ -102,7 +104,7 @@ static void build_loop(Rewriter *rewriter, tenon_node loop, Value **results) {
             results[i] = loop.operands[i];
 }
 
-// By id in the body: what the condition, or whatever uses the loop's results, comes to depend on.
+// By id in the body: what the condition, a transfer, or a user of the loop's results depends on.
 static const bool *find_needed_state(const Rewriter *rewriter, Node *loop) {
     Arena *arena = rewriter->builder.arena;
     Graph *body = loop->bodies[1];
@@ -111,6 +113,9 @@ static const bool *find_needed_state(const Rewriter *rewriter, Node *loop) {
     for (int i = 0; i < loop->result_count; i++)
         if (rewriter->used[loop->results[i]->id] || tested[loop->bodies[0]->parameters[i]->id])
             PUSH(arena, pending, body->parameters[i]);
+    for (int i = 0; body->has_effects && i < body->node_count; i++)
+        if (has_effects(body->nodes[i]))
+            PUSH(arena, pending, body->nodes[i]->results[0]);
     bool *needed = NEW_ARRAY(arena, bool, body->value_count);
     while (pending.count > 0) {
         Value *value = pending.at[--pending.count];

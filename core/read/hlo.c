@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/verify.h"
+
 // name = ["%"] word
 Word read_name(Scanner *scanner) {
     scan_accept(scanner, '%');
@@ -93,6 +95,7 @@ static const Computation *read_computation(HloReader *reader) {
     order_parameters(reader);
     computation->result = root->tree;
     computation->graph = builder_finish(&reader->builder, root->leaves, root->tree->leaf_count);
+    verify_recvs(reader->arena, computation->graph, scanner->file);
     table_add(reader->arena, &reader->computations, hash_word(name), computation);
     while (scan_accept(scanner, ',')) {
         scan_word(scanner, "an attribute");
@@ -127,7 +130,8 @@ static AliasPlaces read_header(Scanner *scanner, Module *module) {
 
 // module = [header] tables (["ENTRY"] computation)+
 const Module *read_hlo(Scanner start) {
-    HloReader reader = {.scanner = start, .arena = start.arena};
+    HloReader reader = {
+        .scanner = start, .arena = start.arena, .passing = arena_within(start.arena)};
     Scanner *scanner = &reader.scanner;
     Module *module = KEEP(reader.arena, Module, .name = "module");
     AliasPlaces places = read_header(scanner, module);
@@ -144,5 +148,6 @@ const Module *read_hlo(Scanner start) {
     if (!entry)
         scan_expected(scanner, "an ENTRY computation");
     read_signature(&reader, entry, places, module);
+    arena_end_within(reader.arena);
     return module;
 }

@@ -42,6 +42,7 @@ typedef struct Computation {
 typedef struct HloReader {
     Scanner scanner;
     Arena *arena;
+    Arena *passing; // for what the module does not keep
     Table computations;
     VECTOR(const char *) files;     // the tables that stack_frame_id leads through
     VECTOR(const char *) locations; // "file:line"

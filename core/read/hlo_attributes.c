@@ -256,6 +256,7 @@ static bool is_ignorable(Word key) {
         "control-predecessors",
         "frontend_attributes",
         "indices_are_sorted",
+        "infeed_config",
         "is_composite",
         "is_stable",
         "kind",
@@ -265,6 +266,8 @@ static bool is_ignorable(Word key) {
         "result_accuracy",
         "sharding",
         "statistics",
+        "outfeed_config",
+        "outfeed_shape",
         "output_to_operand_aliasing",
     };
     for (int i = 0; i < COUNT_OF(keys); i++)
@@ -313,7 +316,8 @@ void read_attributes(HloReader *reader, Instruction *instruction) {
             continue;
         if (word_is(key, "metadata"))
             read_metadata(reader, instruction);
-        else if (is_ignorable(key) || word_is(instruction->opcode, "custom-call"))
+        else if (is_ignorable(key) || word_is(instruction->opcode, "custom-call") ||
+                 word_is(instruction->opcode, "send-done"))
             scan_skip_value(scanner);
         else
             scan_expected(&place, arena_format(reader->arena, "an attribute of %.*s",

@@ -33,7 +33,7 @@ static void read_operands(HloReader *reader, Instruction *instruction) {
         if (stated && !have_same_leaves(stated, named->tree))
             scan_fail(&start, TENON_INVALID, "expected the shape that '%.*s' was defined with",
                       WORD_TEXT(name));
-        PUSH(reader->arena, instruction->operands, named);
+        PUSH(reader->passing, instruction->operands, named);
     }
 }
 
@@ -98,7 +98,7 @@ static void broadcast_scalar_operands(Builder *builder, tenon_op op, ValueVector
 }
 
 static Value *const *add_node(HloReader *reader, const Instruction *instruction) {
-    ValueVector operands = flatten_operands(reader->arena, instruction);
+    ValueVector operands = flatten_operands(reader->passing, instruction);
     broadcast_scalar_operands(&reader->builder, instruction->op, operands);
     tenon_node draft = {.op = instruction->op,
                         .operand_count = operands.count,
@@ -112,6 +112,38 @@ static Value *const *add_node(HloReader *reader, const Instruction *instruction)
     return node->results;
 }
 
+// The IR's send is done when it returns, and gives only a token. HLO's gives its arrays back too,
+// with a number, for a send-done.
+static Value *const *add_send(HloReader *reader, const Instruction *instruction) {
+    Shape token = token_shape();
+    Instruction plain = *instruction;
+    plain.tree = &(ShapeTree){.leaf_count = 1, .leaves = &token};
+    Value *const *sent = add_node(reader, &plain);
+    if (instruction->tree->leaf_count == 1)
+        return forward(instruction, sent, 1);
+    ValueVector leaves = flatten_operands(reader->arena, instruction);
+    leaves.at[leaves.count - 1] = build_scalar(&reader->builder, TENON_U32, 0);
+    PUSH(reader->arena, leaves, sent[0]);
+    return forward(instruction, leaves.at, leaves.count);
+}
+
+static bool only_orders(Word opcode) {
+    return word_is(opcode, "after-all") || word_is(opcode, "send-done") ||
+           word_is(opcode, "add-dependency");
+}
+
+// Transfers keep their order anyway, so these need no node.
+static Value *const *pass_on_order(HloReader *reader, const Instruction *instruction) {
+    if (word_is(instruction->opcode, "add-dependency")) {
+        const Named *first = instruction->operands.count == 2 ? instruction->operands.at[0] : NULL;
+        if (!first)
+            scan_fail(&instruction->place, TENON_INVALID, "add-dependency: expected two operands");
+        return forward(instruction, first->leaves, first->tree->leaf_count);
+    }
+    Value *token = build_constant(&reader->builder, token_shape(), "");
+    return forward(instruction, COPY_ARRAY(reader->arena, Value *, &token, 1), 1);
+}
+
 static bool only_forwards(Word opcode) {
     return word_is(opcode, "tuple") || word_is(opcode, "opt-barrier") || word_is(opcode, "copy") ||
            word_is(opcode, "custom-call");
@@ -119,7 +151,7 @@ static bool only_forwards(Word opcode) {
 
 static tenon_op find_op(const Instruction *instruction) {
     Word opcode = instruction->opcode;
-    if (word_is(opcode, "get-tuple-element") || only_forwards(opcode))
+    if (word_is(opcode, "get-tuple-element") || only_forwards(opcode) || only_orders(opcode))
         return TENON_NO_OP;
     if (word_is(opcode, "fusion"))
         return TENON_OP_CALL;
@@ -134,6 +166,10 @@ static Value *const *read_operation(HloReader *reader, Instruction *instruction)
     instruction->op = find_op(instruction);
     read_operands(reader, instruction);
     read_attributes(reader, instruction);
+    if (instruction->op == TENON_OP_SEND)
+        return add_send(reader, instruction);
+    if (only_orders(instruction->opcode))
+        return pass_on_order(reader, instruction);
     if (instruction->op != TENON_NO_OP)
         return add_node(reader, instruction);
     if (!only_forwards(instruction->opcode))
@@ -197,7 +233,7 @@ const Named *read_instruction(HloReader *reader) {
                                 .column = scanner_column(&instruction.place),
                                 .name = arena_string(arena, name.text, name.length));
     reader->builder.origin = origin;
-    Named *named = KEEP(arena, Named, .name = name, .tree = instruction.tree);
+    Named *named = KEEP(reader->passing, Named, .name = name, .tree = instruction.tree);
     if (word_is(instruction.opcode, "parameter"))
         named->leaves = read_parameter(reader, &instruction, named);
     else if (word_is(instruction.opcode, "constant"))
@@ -205,6 +241,6 @@ const Named *read_instruction(HloReader *reader) {
     else
         named->leaves = read_operation(reader, &instruction);
     origin->source = instruction.source;
-    table_add(arena, &reader->names, hash_word(name), named);
+    table_add(reader->passing, &reader->names, hash_word(name), named);
     return named;
 }

@@ -29,6 +29,11 @@ static tenon_type read_type(Scanner *scanner) {
 // dropped.
 static Shape read_array_shape(Scanner *scanner) {
     Scanner place = *scanner;
+    if (scan_accept_word(scanner, "token")) {
+        scan_expect(scanner, '[');
+        scan_expect(scanner, ']');
+        return token_shape();
+    }
     Shape shape = {.type = read_type(scanner)};
     int64_t dims[TENON_MAX_RANK];
     scan_expect(scanner, '[');

@@ -173,6 +173,7 @@ tenon_status check_call(const tenon_executable *executable, const tenon_call *ca
                          error));
     for (int i = 0; i < call->result_count; i++)
         TRY(check_result(executable, call, i, error));
+    TRY(check_callbacks(executable, call, error));
     if (call->arena)
         TRY(check_arena(executable, call, error));
     return check_written(executable, call, error);

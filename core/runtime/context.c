@@ -40,7 +40,7 @@ static tenon_status equip_context(const tenon_executable *executable, Context *c
                                   tenon_error *error) {
     const tenon_device *device = executable->device;
     const Plan *plan = executable->plan;
-    context->staging = malloc(executable->staging_bytes + 1);
+    context->staging = calloc(executable->staging_bytes + 1, 1);
     context->results = calloc(executable->module->entry->result_count + 1, sizeof(tenon_buffer *));
     context->addresses = calloc(plan->address_count + 1, sizeof(tenon_address));
     if (!context->staging || !context->results || !context->addresses)

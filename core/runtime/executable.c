@@ -66,6 +66,7 @@ static const tenon_remark *compile_fallback(tenon_executable *executable, Step *
              plain_ports(arena, graph->results, graph->result_count, largest));
     tenon_options options = executable->options;
     options.dump = NULL;
+    options.memory_limit = -1;
     require_of_step(executable, step,
                     compile_module(other, module, &options, &step->fallback, arena->error));
     return remark_on(arena, node->origin, node->results[0]->shape,
@@ -109,29 +110,68 @@ static tenon_status place_constants(tenon_executable *executable, tenon_error *e
     return status;
 }
 
+static void release_steps(tenon_executable *executable) {
+    const tenon_device *device = executable->device;
+    for (int i = 0; executable->plan && i < executable->plan->steps.count; i++) {
+        const Step *step = executable->plan->steps.at[i];
+        if (step->is_compiled)
+            device->plugin->release_kernel(device->backend, step->kernel);
+        if (step->kind == STEP_FALLBACK)
+            tenon_executable_release(step->fallback);
+    }
+    executable->plan = NULL;
+}
+
+static void make_plan(tenon_executable *executable, Strategy strategy) {
+    release_steps(executable);
+    executable->plan =
+        plan_steps(&executable->target, executable->module, strategy.entry, strategy.thrift);
+    compile_fallbacks(executable);
+    compile_kernels(executable);
+    plan_forks(executable->plan);
+    plan_offsets(executable->plan);
+}
+
+// The kernels' own temporaries, or the packing, may spoil a way that looked as if it would fit.
+static void make_plan_within(tenon_executable *executable, Graph *entry, size_t limit) {
+    Strategy first = choose_strategy(executable, entry, limit);
+    make_plan(executable, first);
+    Strategy last =
+        executable->plan->temp_bytes > limit ? choose_strategy(executable, entry, 0) : first;
+    if (last.entry != first.entry || last.thrift != first.thrift)
+        make_plan(executable, last);
+    if (executable->plan->temp_bytes > limit)
+        arena_fail(&executable->arena, TENON_OUT_OF_MEMORY,
+                   "its temporaries do not fit in %zu bytes; the least that was found is %zu",
+                   limit, executable->plan->temp_bytes);
+}
+
+static void require_donations_used(tenon_executable *executable) {
+    const tenon_plan *summary = &executable->summary;
+    if (!executable->options.strict_donation || summary->unused_donation_count == 0)
+        return;
+    const tenon_remark *first = summary->unused_donations[0];
+    arena_fail(&executable->arena, TENON_INVALID,
+               "the donation of '%s', %s, cannot be used: %s (%d in all cannot)", first->name,
+               SHAPE_TEXT(first->shape), first->cause, summary->unused_donation_count);
+}
+
 static void build_executable(void *state) {
     tenon_executable *executable = state;
     Target *target = &executable->target;
     Lowered lowered = run_passes(target, executable->module);
     Graph *entry = lowered.taken_whole ? as_one_call(target->arena, lowered.entry) : lowered.entry;
-    Plan *plan = executable->plan = plan_steps(target, executable->module, entry);
-    compile_fallbacks(executable);
-    compile_kernels(executable);
-    plan_forks(plan);
-    plan_offsets(plan);
+    if (executable->options.memory_limit < 0)
+        make_plan(executable, (Strategy){entry, THRIFT_IF_CLEAR});
+    else
+        make_plan_within(executable, entry, (size_t)executable->options.memory_limit);
     find_stretches(executable);
+    plan_transfers(executable);
     if (executable->options.dump)
-        target_dump(target, "plan", print_plan(plan));
-
-    tenon_plan *summary = &executable->summary;
-    summary->lower_bound_bytes = plan_check(plan);
-    summary->temp_bytes = plan->temp_bytes;
-    summary->constant_bytes = plan->constant_bytes;
-    summary->scratch_bytes = plan->scratch_bytes;
-    summary->arena_bytes = plan->temp_bytes + plan->scratch_bytes;
-    summary->stream_count = plan->lane_count;
-    summary->copy_count = plan->copies.count;
-    summary->copies = plan->copies.at;
+        target_dump(target, "plan", print_plan(executable->plan));
+    executable->summary.lower_bound_bytes = plan_check(executable->plan);
+    plan_explain(executable->plan, executable->module, &executable->summary);
+    require_donations_used(executable);
     if (!executable->device->is_absent)
         require_of_step(executable, NULL, place_constants(executable, executable->arena.error));
 }
@@ -182,12 +222,7 @@ void tenon_executable_release(tenon_executable *executable) {
         return;
     const tenon_device *device = executable->device;
     release_contexts(executable);
-    for (int i = 0; executable->plan && i < executable->plan->steps.count; i++) {
-        const Step *step = executable->plan->steps.at[i];
-        if (step->is_compiled)
-            device->plugin->release_kernel(device->backend, step->kernel);
-        tenon_executable_release(step->fallback);
-    }
+    release_steps(executable);
     tenon_buffer_release(executable->constants);
     tenon_program_release(executable->program);
     pthread_mutex_destroy(&executable->lock);

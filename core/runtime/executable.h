@@ -26,7 +26,8 @@ struct tenon_executable {
     Plan *plan;
     tenon_plan summary;
     int stretch_count;
-    size_t staging_bytes; // of the largest array that passes through the host to a fallback
+    VECTOR(Step *) transfers;
+    size_t staging_bytes; // of host memory, for those and for fallbacks
     tenon_buffer *constants;
 
     pthread_mutex_t lock;
@@ -36,6 +37,20 @@ struct tenon_executable {
 // executable.c. For a callee that has described its failure in the arena's error. `step` may be
 // NULL.
 void require_of_step(tenon_executable *executable, const Step *step, tenon_status status);
+
+// fit.c
+typedef struct Strategy {
+    Graph *entry;
+    Thrift thrift;
+} Strategy;
+
+// The first whose live bytes stay within the goal or, failing that, the one with the fewest.
+Strategy choose_strategy(tenon_executable *executable, Graph *entry, size_t goal);
+
+// transfer.c. The first comes after the fallbacks have had their staging memory.
+void plan_transfers(tenon_executable *executable);
+tenon_status check_callbacks(const tenon_executable *executable, const tenon_call *call,
+                             tenon_error *error);
 
 // kernels.c
 void compile_kernels(tenon_executable *executable);

@@ -91,6 +91,8 @@ static tenon_status run_block(const Executor *executor, const Block *block) {
         const Step *step = block->steps.at[i];
         if (step->stretch)
             TRY(run_stretch(executor, step->stretch, 1));
+        else if (step->kind == STEP_TRANSFER)
+            TRY(run_transfer(executor, step));
         else if (step->kind == STEP_FALLBACK)
             TRY(blame_step(executor, step, run_fallback(executor, step)));
         else if (step->tasks[0]->node->op == TENON_OP_WHILE)
@@ -102,8 +104,12 @@ static tenon_status run_block(const Executor *executor, const Block *block) {
     return TENON_OK;
 }
 
-tenon_status execute(const tenon_executable *executable, Context *context, tenon_error *error) {
+tenon_status execute(const tenon_executable *executable, Context *context,
+                     const tenon_callbacks *callbacks, tenon_error *error) {
     const tenon_device *device = executable->device;
-    Executor executor = {executable, device->plugin, device->backend, context, error};
-    return run_block(&executor, executable->plan->entry);
+    Executor executor = {executable, device->plugin, device->backend, context, callbacks, error};
+    tenon_status status = run_block(&executor, executable->plan->entry);
+    if (status != TENON_OK)
+        abandon_recvs(&executor);
+    return status;
 }

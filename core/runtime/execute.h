@@ -10,11 +10,18 @@ typedef struct Executor {
     const tenon_plugin *plugin;
     tenon_backend *backend;
     Context *context;
+    const tenon_callbacks *callbacks;
     tenon_error *error;
 } Executor;
 
 // execute.c
-tenon_status execute(const tenon_executable *executable, Context *context, tenon_error *error);
+tenon_status execute(const tenon_executable *executable, Context *context,
+                     const tenon_callbacks *callbacks, tenon_error *error);
+
+// transfer.c
+tenon_status run_transfer(const Executor *executor, const Step *step);
+// After a failure: ends the recvs that were begun.
+void abandon_recvs(const Executor *executor);
 
 // stretch.c
 void find_stretches(tenon_executable *executable);

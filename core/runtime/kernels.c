@@ -71,9 +71,10 @@ void compile_kernels(tenon_executable *executable) {
     for (int i = 0; i < batch.steps.count; i++) {
         Step *step = batch.steps.at[i];
         const tenon_kernel_info *info = batch.infos.at[i];
-        step->scratch = (Buffer){.space = SPACE_ARENA, .bytes = info->scratch_bytes};
+        step->scratch_bytes = info->scratch_bytes;
         if (info->temp_bytes > 0)
-            step->temp = KEEP(arena, Buffer, .space = SPACE_ARENA, .bytes = info->temp_bytes);
+            step->temp = KEEP(arena, Buffer, .space = SPACE_ARENA, .bytes = info->temp_bytes,
+                              .shape = shape_of(TENON_U8, INTS(arena, (int64_t)info->temp_bytes)));
     }
     gather_reports(&batch);
 }

@@ -13,7 +13,8 @@
 enum { MAX_THREADS = 1024, MAX_AUTOTUNE_LEVEL = 4 };
 #define MAX_REDZONE_BYTES (INT64_C(1) << 40)
 
-static const tenon_options defaults = {sizeof defaults, .autotune_level = -1, .redzone_bytes = -1};
+static const tenon_options defaults = {sizeof defaults, .autotune_level = -1, .redzone_bytes = -1,
+                                       .memory_limit = -1};
 
 const char *variable(const char *name) {
     const char *value = secure_getenv(name);
@@ -60,6 +61,8 @@ tenon_status tenon_options_initialize(tenon_options *options, size_t size, tenon
     TRY(read_flag_variable("TENON_NO_FALLBACK", &ours.no_fallback, error));
     TRY(read_flag_variable("TENON_DETERMINISTIC", &ours.deterministic, error));
     TRY(read_flag_variable("TENON_NO_CACHE", &ours.no_cache, error));
+    TRY(read_flag_variable("TENON_STRICT_DONATION", &ours.strict_donation, error));
+    TRY(read_number_variable("TENON_MEMORY_LIMIT", INT64_MAX, &ours.memory_limit, error));
     ours.cache_folder = variable("TENON_CACHE_FOLDER");
     ours.size = size;
     ours.threads = (int32_t)threads;

@@ -7,10 +7,6 @@ enum { UNROLLED_STEPS = 64 };
 
 // ---- Finding them ------------------------------------------------------------------------------
 
-static bool needs_host(const Step *step) {
-    return step->kind == STEP_CONTROL || step->kind == STEP_FALLBACK;
-}
-
 static Stretch *make_stretch(tenon_executable *executable, Step *const *steps, int most) {
     Stretch *stretch = KEEP(&executable->arena, Stretch, .steps = steps, .unrolled = 1,
                             .number = executable->stretch_count++);
@@ -70,7 +66,7 @@ static tenon_status launch_step(const Executor *executor, const Step *step) {
     if (step->kind == STEP_NOTHING)
         return TENON_OK;
     tenon_launch arguments = {
-        addresses, {arena, step->temp ? step->temp->offset : 0}, {arena, step->scratch.offset}};
+        addresses, {arena, step->temp ? step->temp->offset : 0}, {arena, step->scratch_offset}};
     return executor->plugin->launch(executor->backend, stream, step->kernel, &arguments,
                                     executor->error);
 }

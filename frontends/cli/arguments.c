@@ -12,12 +12,15 @@ typedef enum Key {
     OUTPUT,
     RANDOM,
     RUNS,
+    HTML,
     DEVICE,
     TARGET,
     THREADS,
     EXACT,
     REFERENCE,
     NO_FALLBACK,
+    MEMORY_LIMIT,
+    STRICT_DONATION,
     AUTOTUNE,
     REDZONE,
     DETERMINISTIC,
@@ -41,6 +44,8 @@ static const Option options[KEY_COUNT] = {
     [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
+    [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
+              "write a page that shows the temporaries by time and offset"},
     [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
                 "one of those that `tenon devices` lists"},
     [TARGET] = {"--target", NULL, "ARCH", TAKES_TARGET,
@@ -53,6 +58,10 @@ static const Option options[KEY_COUNT] = {
                    "run the program as read, on the interpreter"},
     [NO_FALLBACK] = {"--no-fallback", NULL, NULL, TAKES_COMPILING,
                      "fail if the device declines an operation"},
+    [MEMORY_LIMIT] = {"--memory-limit", NULL, "BYTES", TAKES_COMPILING,
+                      "search and recompute, to fit the temporaries in this"},
+    [STRICT_DONATION] = {"--strict-donation", NULL, NULL, TAKES_COMPILING,
+                         "fail if a donation cannot be used"},
     [AUTOTUNE] = {"--autotune-level", NULL, "0..4", TAKES_COMPILING,
                   "for a device that tunes its kernels"},
     [REDZONE] = {"--redzone-bytes", NULL, "N", TAKES_COMPILING,
@@ -108,10 +117,15 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
     compiling->no_fallback |= key == NO_FALLBACK;
     compiling->deterministic |= key == DETERMINISTIC;
     compiling->no_cache |= key == NO_CACHE;
+    compiling->strict_donation |= key == STRICT_DONATION;
     if (key == OUTPUT)
         arguments->output = value;
     else if (key == DEVICE)
         arguments->device = value;
+    else if (key == HTML)
+        arguments->html = value;
+    else if (key == MEMORY_LIMIT)
+        compiling->memory_limit = parse_number(key, value, 0, INT64_MAX);
     else if (key == TARGET)
         arguments->target = value;
     else if (key == CACHE_FOLDER)

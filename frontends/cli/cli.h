@@ -15,7 +15,7 @@ typedef struct Arguments {
     const char *program;
     const char **inputs;
     int input_count;
-    const char *device, *target, *output, *dump;
+    const char *device, *target, *output, *dump, *html;
     bool json, has_seed;
     int64_t seed, runs;
     tenon_options options;
@@ -30,6 +30,7 @@ enum {
     TAKES_OUTPUT = 16,
     TAKES_RUNS = 32,
     TAKES_TARGET = 64,
+    TAKES_HTML = 128,
 };
 
 typedef struct Command {
@@ -61,6 +62,10 @@ const char *printable(const char *text);
 json_t *json_text(const char *text);
 json_t *json_shape(tenon_shape shape);
 void print_json(json_t *value);
+
+// page.c
+void write_plan_page(const char *path, const char *program, const char *device,
+                     const tenon_plan *plan);
 
 // tunings.c
 json_t *json_tunings(const tenon_plan *plan);

@@ -19,7 +19,7 @@ static const Command commands[] = {
      command_run},
     {"bench", "Time a program's compile and its runs.", COMPILES | TAKES_INPUTS | TAKES_RUNS,
      command_bench},
-    {"plan", "Show a program's memory plan and copies, without running it.", COMPILES,
+    {"plan", "Show a program's memory plan and copies, without running it.", COMPILES | TAKES_HTML,
      command_plan},
     {"compile", "Compile a program, for a device that need not be there, and list its functions.",
      COMPILES | TAKES_TARGET, command_compile},

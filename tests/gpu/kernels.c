@@ -106,7 +106,7 @@ static const Case cases[] = {
                  CONTRACT("3", "3") ", lhs_batch_dims={0,2}, rhs_batch_dims={0,2}")},
     {"reduce", DOT("f32[3000]", "f32[3000,50]", "f32[50]", CONTRACT("0", "0"))},
     {"group", CENTRE("1300", "200")},
-    {"group", CENTRE("17001", "36")},
+    {"group", CENTRE("45001", "36")},
 };
 
 static bool has_function(const char *text, const Setting *setting, const char *start) {

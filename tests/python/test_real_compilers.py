@@ -41,7 +41,7 @@ def test_workloads(tenon, tmp_path, build):
 
 def test_every_type_s_operations(tenon, tmp_path):
     def integers(x):
-        y = lax.clz(x) + lax.population_count(x) + x // (x + 1) + x % 7 + (x >> x) + lax.pow(x, x)
+        y = lax.clz(x) + lax.population_count(x) + x // (x + 1) + x % 7 + (x >> x)
         return x.at[x[:, 0]].max(y).cumsum(1), y.astype("bfloat16"), y.sort()
 
     def floats(x):

@@ -9,15 +9,12 @@
 
 typedef struct Job {
     Arena arena;
+    const Setting *settings;
     uint64_t seed;
     bool single;
-    const char *text;
+    tenon_error failure;
+    const char *report;
 } Job;
-
-static void generate(void *state) {
-    Job *job = state;
-    job->text = random_program(&job->arena, job->seed, job->single);
-}
 
 static Data random_inputs(const tenon_program *program, Random *random) {
     Data inputs = data_for(program, false);
@@ -48,6 +45,8 @@ static bool is_near(tenon_type type, const char *found, const char *wanted, bool
 
 static tenon_status compare(const tenon_program *program, Data found, Data wanted, bool may_round,
                             tenon_error *error) {
+    if (found.digest != wanted.digest)
+        return error_set(error, TENON_INTERNAL, "its transfers differ");
     for (int i = 0; i < wanted.count; i++) {
         Shape shape = tenon_program_result(program, i)->shape;
         for (int64_t k = 0; k < tenon_shape_elements(shape); k++) {
@@ -114,18 +113,33 @@ static tenon_status check_printing(const char *text, tenon_error *error) {
     return status;
 }
 
+static bool still_fails(const char *text, void *state) {
+    Job *job = state;
+    tenon_error error;
+    if (check_text(job->settings, text, job->seed, &error) == TENON_OK)
+        return false;
+    job->failure = error;
+    return true;
+}
+
+static void check_job(void *state) {
+    Job *job = state;
+    const char *text = random_program(&job->arena, job->seed, job->single);
+    if (check_printing(text, &job->failure) == TENON_OK) {
+        if (!still_fails(text, job))
+            return;
+        text = shrink_program(&job->arena, text, still_fails, job);
+    }
+    job->report = arena_format(&job->arena, "random-programs %s %" PRIu64 ": %s\n%s",
+                               job->single ? "operations" : "programs", job->seed,
+                               job->failure.message, text);
+}
+
 const char *check_random_program(const Setting *settings, uint64_t seed, bool single) {
+    static Job job;
     static tenon_error error;
-    Job job = {.seed = seed, .single = single};
-    tenon_status status = arena_guard(&job.arena, generate, &job, &error);
-    if (status == TENON_OK)
-        status = check_printing(job.text, &error);
-    if (status == TENON_OK)
-        status = check_text(settings, job.text, seed, &error);
     arena_release(&job.arena);
-    if (status == TENON_OK)
-        return NULL;
-    error_add_context(&error, status, "random-programs %s %" PRIu64,
-                      single ? "operations" : "programs", seed);
-    return error.message;
+    job = (Job){.settings = settings, .seed = seed, .single = single};
+    return arena_guard(&job.arena, check_job, &job, &error) == TENON_OK ? job.report
+                                                                        : error.message;
 }

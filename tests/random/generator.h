@@ -12,12 +12,17 @@
 const char *random_program(Arena *arena, uint64_t seed, bool single);
 
 // NULL if the seed's program gives in every setting what it does in reference mode. Otherwise a
-// message, which lasts until the next call. The settings end with a NULL device.
+// message with the program, shrunk, which lasts until the next call. The settings end with a NULL
+// device.
 const char *check_random_program(const Setting *settings, uint64_t seed, bool single);
 
 // The same for any program whose sums are exact, on a seed's inputs.
 tenon_status check_text(const Setting *settings, const char *text, uint64_t seed,
                         tenon_error *error);
+
+// A smaller program, in the arena, of which the symptom still holds.
+typedef bool Symptom(const char *text, void *context);
+const char *shrink_program(Arena *arena, const char *text, Symptom *still_fails, void *context);
 
 // ---- Private to the generator ------------------------------------------------------------------
 
@@ -31,6 +36,7 @@ typedef struct Generator {
     ValueVector values; // that later nodes may use
     int depth;          // of control flow
     bool is_large;
+    bool has_transfers;
     int64_t extents[3]; // the program's favourites, so that shapes often match
 } Generator;
 
@@ -60,7 +66,7 @@ Maker make_elementwise, make_convert, make_broadcast, make_reshape, make_transpo
 Maker make_concatenate, make_dynamic_slice, make_update_slice, make_gather_or_scatter;
 Maker make_reduce, make_normalisation, make_window, make_cumulative, make_select_and_scatter,
     make_sort, make_top_k;
-Maker make_dot, make_convolution;
+Maker make_dot, make_convolution, make_transfer;
 
 // reductions.c
 tenon_window *random_window(Generator *generator, Ints extents, bool dilates, int64_t *out_dims);

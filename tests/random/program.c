@@ -145,7 +145,9 @@ void make_nodes(Generator *generator, int count) {
         make_map,
     };
     for (int i = 0; i < count; i++) {
-        if (count > 1 && generator->depth < MAX_DEPTH && one_in(generator->random, 9))
+        if (generator->has_transfers && one_in(generator->random, 6))
+            make_transfer(generator);
+        else if (count > 1 && generator->depth < MAX_DEPTH && one_in(generator->random, 9))
             (one_in(generator->random, 2) ? make_while : make_conditional_or_call)(generator);
         else
             ONE_OF(generator->random, makers)(generator);
@@ -182,7 +184,8 @@ const char *random_program(Arena *arena, uint64_t seed, bool single) {
     static const int64_t long_extents[] = {8, 16, 17, 32, 33, 64, 67, 128, 200, 260, 700};
     Random random = {seed};
     Generator generator = {&random, arena, builder_start(arena, "main"),
-                           .is_large = one_in(&random, 2)};
+                           .is_large = one_in(&random, 2),
+                           .has_transfers = !single && seed % 3 == 1};
     for (int i = 0; i < COUNT_OF(generator.extents); i++)
         generator.extents[i] =
             generator.is_large && i < 2 ? ONE_OF(&random, long_extents) : between(&random, 2, 7);

@@ -112,6 +112,53 @@ Test(running, runs_keep_their_order_across_streams) {
     on_each_vendor(check_order);
 }
 
+// The first run of each is on another stream than its constants went by, and both use one arena.
+static void check_constants_and_arena(Simulation *simulation) {
+    static const char text[] =
+        "less { a = s32[] parameter(0) b = s32[] parameter(1) r = pred[] compare(a, b), "
+        "direction=LT }"
+        "ENTRY e { x = s32[2] parameter(0) c = s32[2] constant({20, 10}) y = s32[2] add(x, c)"
+        " s = s32[2] sort(y), dimensions={0}, to_apply=less r = s32[2] reverse(s), dimensions={0} "
+        "}";
+    tenon_error *error = &simulation->error;
+    for (int turn = 0; turn < 24; turn++) {
+        tenon_buffer *b[5] = {0};
+        for (int i = 0; i < 2; i++)
+            must(create_filled(simulation, (Shape){TENON_S32, 1, &(int64_t){2}}, turn + i, &b[i]),
+                 error);
+        must(tenon_buffer_create(simulation->device, (Shape){TENON_U8, 1, &(int64_t){4096}}, NULL,
+                                 &b[4], error),
+             error);
+        tenon_executable *executables[2] = {compile_for(simulation, text),
+                                            compile_for(simulation, text)};
+        for (int i = 0; i < 2; i++) {
+            tenon_event *event;
+            tenon_call call = {sizeof call,
+                               1,
+                               b + i,
+                               1,
+                               b + 2 + i,
+                               .arena = b[4],
+                               .priority = i ? TENON_ORDINARY : TENON_URGENT};
+            must(tenon_start(executables[i], &call, &event, error), error);
+            tenon_event_release(event);
+        }
+        for (int i = 0; i < 2; i++) {
+            int32_t found[2];
+            must(tenon_buffer_read(b[2 + i], found, sizeof found, error), error);
+            cr_assert(found[0] == 20 + turn + i && found[1] == 10 + turn + i);
+            tenon_executable_release(executables[i]);
+        }
+        for (int i = 0; i < COUNT_OF(b); i++)
+            tenon_buffer_release(b[i]);
+        restart(simulation); // or the cache would hand back memory that still holds the constants
+    }
+}
+
+Test(running, runs_wait_for_their_constants_and_for_a_shared_arena) {
+    on_each_vendor(check_constants_and_arena);
+}
+
 static void check_loops(Simulation *simulation) {
     static const char text[] =
         "test { s = (s32[], s32[4]) parameter(0) i = s32[] get-tuple-element(s), index=0"

@@ -8,6 +8,7 @@
 
 #include "ir/print.h"
 #include "read/hlo.h"
+#include "support/host.h"
 
 const Setting reference_setting = {"interp", .reference = true};
 
@@ -46,9 +47,15 @@ tenon_device *device_for(const Setting *setting) {
 
 const Setting *all_settings(void) {
     static Setting settings[16] = {
-        {"interp"},    {"cpu", "portable"}, {"cpu", .exact = true, .threads = 3},
-        {"cramped:0"}, {"cramped:1"},       {"opaque:0"},
+        {"interp"},
+        {"cpu", "portable"},
+        {"cpu", .exact = true, .threads = 3},
+        {"cramped:0"},
+        {"cramped:1"},
+        {"opaque:0"},
         {"opaque:1"},
+        {"interp", .recomputes = true},
+        {"cramped:0", .recomputes = true},
     };
     static int count;
     if (count > 0)
@@ -66,8 +73,9 @@ const Setting *all_settings(void) {
 
 const char *setting_name(const Setting *setting) {
     static char name[128];
-    snprintf(name, sizeof name, "%s %s%s%s", setting->device, setting->isa ? setting->isa : "",
-             setting->exact ? "exact" : "", setting->reference ? "reference" : "");
+    snprintf(name, sizeof name, "%s %s%s%s%s", setting->device, setting->isa ? setting->isa : "",
+             setting->exact ? "exact" : "", setting->reference ? "reference" : "",
+             setting->recomputes ? "recomputing" : "");
     return name;
 }
 
@@ -80,6 +88,7 @@ tenon_options options_for(const Setting *setting) {
                            setting->reference,
                            .no_fallback = setting->is_gpu,
                            .deterministic = setting->deterministic,
+                           .memory_limit = -1,
                            .no_cache = !setting->cache_folder,
                            .cache_folder = setting->cache_folder};
 }
@@ -99,6 +108,18 @@ tenon_executable *compile_text(const char *text, const Setting *setting) {
     must(tenon_compile(device_for(setting), program, &options, &executable, &error), &error);
     tenon_program_release(program);
     return executable;
+}
+
+int64_t least_memory(tenon_program *program, const Setting *setting) {
+    tenon_options options = options_for(setting);
+    options.memory_limit = 0;
+    tenon_executable *executable;
+    tenon_error error = {0};
+    tenon_compile(device_for(setting), program, &options, &executable, &error);
+    tenon_executable_release(executable);
+    const char *words = "the least that was found is ";
+    const char *found = strstr(error.message, words);
+    return found ? strtoll(found + strlen(words), NULL, 10) : 0;
 }
 
 // ---- Runs --------------------------------------------------------------------------------------
@@ -174,18 +195,22 @@ static tenon_status run_trial(Trial *trial, Data inputs, Data results, tenon_err
     return TENON_OK;
 }
 
-static tenon_status run_once(Trial trial, Data inputs, uint64_t donated, Data results,
+static tenon_status run_once(Trial trial, Data inputs, uint64_t donated, Data *results,
                              tenon_error *error) {
-    int count = inputs.count + results.count;
+    int count = inputs.count + results->count;
     trial.inputs = calloc(count + 1, sizeof(tenon_buffer *));
     bool *donate = calloc(inputs.count + 1, sizeof(bool));
     for (int i = 0; i < inputs.count; i++)
         donate[i] = donated >> i % 64 & 1 &&
                     tenon_program_parameter(trial.program, i)->donation != TENON_KEPT;
     trial.call =
-        (tenon_call){sizeof trial.call,           inputs.count, trial.inputs, results.count,
+        (tenon_call){sizeof trial.call,           inputs.count, trial.inputs, results->count,
                      trial.inputs + inputs.count, donate};
-    tenon_status status = run_trial(&trial, inputs, results, error);
+    Host host;
+    host_start(&host, donated >> 63);
+    trial.call.callbacks = &host.callbacks;
+    tenon_status status = run_trial(&trial, inputs, *results, error);
+    results->digest = host.digest;
     for (int i = 0; i < count; i++)
         tenon_buffer_release(trial.inputs[i]);
     tenon_buffer_release(trial.call.arena);
@@ -197,7 +222,9 @@ static tenon_status run_once(Trial trial, Data inputs, uint64_t donated, Data re
 static tenon_status run_again(const Trial *trial, const Setting *setting, Data inputs,
                               uint64_t donated, Data first, tenon_error *error) {
     Data again = data_for(trial->program, true);
-    tenon_status status = run_once(*trial, inputs, donated, again, error);
+    tenon_status status = run_once(*trial, inputs, donated, &again, error);
+    if (status == TENON_OK && again.digest != first.digest)
+        status = error_set(error, TENON_INTERNAL, "its transfers differ from the first run's");
     for (int i = 0; status == TENON_OK && i < again.count; i++) {
         size_t bytes = tenon_shape_bytes(tenon_program_result(trial->program, i)->shape);
         if (setting->may_round)
@@ -214,11 +241,13 @@ tenon_status run_program(tenon_program *program, const Setting *setting, Data in
     *out_results = data_for(program, true);
     Trial trial = {program, device_for(setting)};
     tenon_options options = options_for(setting);
+    if (setting->recomputes)
+        options.memory_limit = least_memory(program, setting);
     TRY(tenon_compile(trial.device, program, &options, &trial.executable, error));
     const tenon_plan *plan = tenon_executable_plan(trial.executable);
     tenon_status status = plan->warning_count > 0
                               ? error_set(error, TENON_INTERNAL, "%s", plan->warnings[0])
-                              : run_once(trial, inputs, donated, *out_results, error);
+                              : run_once(trial, inputs, donated, out_results, error);
     for (int run = 1; status == TENON_OK && run < setting->runs; run++)
         status = run_again(&trial, setting, inputs, donated, *out_results, error);
     tenon_executable_release(trial.executable);

@@ -12,6 +12,7 @@ typedef struct Setting {
     const char *isa; // for cpu, or NULL for the best
     bool exact, reference;
     int threads;
+    bool recomputes; // as much as the tightest limit on memory would have it
     bool deterministic;
     bool has_level; // of tuning, or it is the device's default
     int level;
@@ -40,11 +41,14 @@ void must(tenon_status status, const tenon_error *error);
 
 tenon_program *read_text(const char *text);
 tenon_executable *compile_text(const char *text, const Setting *setting);
+// What a compile that may have no memory says that it needs.
+int64_t least_memory(tenon_program *program, const Setting *setting);
 
 // One block of host memory for each parameter or result of a program.
 typedef struct Data {
     int count;
     char **arrays;
+    uint64_t digest; // for results: of the run's transfers
 } Data;
 
 Data data_for(const tenon_program *program, bool results);

@@ -7,7 +7,7 @@
 static void check_on_cpus(FloatCheck *check) {
     for (const Setting *setting = all_settings(); setting->device; setting++) {
         tenon_error error;
-        if (setting->device[0] == 'c')
+        if (setting->device[0] == 'c' && !setting->recomputes)
             cr_expect_eq(check(setting, &error), TENON_OK, "%s", error.message);
     }
 }

@@ -105,6 +105,40 @@ Test(memory, reference_mode_shares_no_buffers) {
     tenon_executable_release(executable);
 }
 
+Test(memory, a_rotation_of_donated_leaves_and_a_parameter_that_is_the_root) {
+    const char *rotation = DONATING("{0}: (0, {0}), {1,0}: (0, {1,0}), {1,1}: (0, {1,1}, "
+                                    "must-alias)") "ENTRY e { t = (s32[], (s32[], s32[]), s32[]) "
+                                                   "parameter(0) a = s32[] get-tuple-element(t), "
+                                                   "index=0"
+                                                   " n = (s32[], s32[]) get-tuple-element(t), "
+                                                   "index=1 b = s32[] get-tuple-element(n), index=0"
+                                                   " c = s32[] get-tuple-element(n), index=1 d = "
+                                                   "s32[] get-tuple-element(t), index=2 m = "
+                                                   "(s32[], s32[]) tuple(c, a)"
+                                                   " r = (s32[], (s32[], s32[]), s32[], s32[]) "
+                                                   "tuple(b, m, a, d) }";
+    const char *root =
+        DONATING("{}: (1, {})") "ENTRY e { a = s32[2] parameter(0) ROOT b = s32[2] parameter(1) }";
+    expect_plan(root, 0, 0);
+    for (const Setting *setting = all_settings(); setting->device; setting++) {
+        cr_expect_str_eq(run_text(rotation, "1; 2; 3; 4", setting), "2; 3; 1; 1; 4");
+        cr_expect_str_eq(run_text(root, "{1, 2}; {3, 4}", setting), "{3, 4}");
+    }
+}
+
+Test(memory, a_combiner_takes_no_space_even_if_it_is_called_too) {
+    const char *text = "f { a = s32[] parameter(0) b = s32[] parameter(1) n = s32[] negate(b) c = "
+                       "s32[] subtract(a, n) }"
+                       " ENTRY e { x = s32[3] parameter(0) z = s32[] parameter(1) s = s32[] "
+                       "reduce(x, z), dimensions={0}, to_apply=f"
+                       " c = s32[] call(s, s), to_apply=f r = (s32[], s32[]) tuple(s, c) }";
+    tenon_executable *executable = compile_text(text, &interp);
+    cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, 0);
+    tenon_executable_release(executable);
+    for (const Setting *setting = all_settings(); setting->device; setting++)
+        cr_expect_str_eq(run_text(text, "{1, 2, 3}; 0", setting), "6; 12");
+}
+
 // ---- The checker -------------------------------------------------------------------------------
 
 static void check_plan(void *plan) {
@@ -122,15 +156,17 @@ static Buffer *result_of(const Plan *plan, const char *name) {
 
 typedef void Spoil(Plan *plan);
 
-static void expect_caught(const Setting *setting, Spoil *spoil, const char *problem) {
-    tenon_executable *executable = compile_text(
-        "ENTRY e { a = f32[400,400] parameter(0) x = f32[400,400] dot(a, a), "
-        "lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-        " y = f32[400,400] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-        " z = f32[400,400] dot(y, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-        " w = f32[400,400] dot(z, z), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-        " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }",
-        setting);
+static const char chain[] =
+    "ENTRY e { a = f32[400,400] parameter(0) x = f32[400,400] dot(a, a), "
+    "lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+    " y = f32[400,400] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+    " z = f32[400,400] dot(y, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+    " w = f32[400,400] dot(z, z), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
+    " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }";
+
+static void expect_caught(const char *text, const Setting *setting, Spoil *spoil,
+                          const char *problem) {
+    tenon_executable *executable = compile_text(text, setting);
     tenon_error error = {0};
     cr_expect_eq(arena_guard(&executable->arena, check_plan, executable->plan, &error), TENON_OK);
     spoil(executable->plan);
@@ -169,13 +205,43 @@ static void shift_a_view(Plan *plan) {
 
 Test(memory, the_checker_catches_spoiled_plans) {
     const Setting *cpu = &(Setting){"cpu", .threads = 2};
-    expect_caught(&interp, overlap_a_live_array, "overwrites an array that is still needed");
-    expect_caught(&interp, overwrite_an_operand, "cannot work in place");
-    expect_caught(&interp, write_to_the_input, "writes to an input");
-    expect_caught(&interp, shrink_the_arena, "outside the arena");
-    expect_caught(&interp, swap_two_steps, "not in memory");
-    expect_caught(cpu, overwrite_an_operand, "another of its points reads");
-    expect_caught(cpu, shift_a_view, "outside a buffer");
+    expect_caught(chain, &interp, overlap_a_live_array, "overwrites an array that is still needed");
+    expect_caught(chain, &interp, overwrite_an_operand, "cannot work in place");
+    expect_caught(chain, &interp, write_to_the_input, "writes to an input");
+    expect_caught(chain, &interp, shrink_the_arena, "outside the arena");
+    expect_caught(chain, &interp, swap_two_steps, "not in memory");
+    expect_caught(chain, cpu, overwrite_an_operand, "another of its points reads");
+    expect_caught(chain, cpu, shift_a_view, "outside a buffer");
+}
+
+// On one stream, y could have the place of x, which is dead by then.
+static void reuse_across_lanes(Plan *plan) {
+    cr_assert_eq(plan->lane_count, 2);
+    result_of(plan, "y")->offset = result_of(plan, "x")->offset;
+}
+
+static void forget_the_fork(Plan *plan) {
+    for (int i = 0; i < plan->steps.count; i++)
+        plan->steps.at[i]->fork = (Fork){0};
+}
+
+static void reuse_a_recv_s_place(Plan *plan) {
+    result_of(plan, "x")->offset = result_of(plan, "start")->offset;
+}
+
+Test(memory, the_checker_knows_of_streams_and_recvs) {
+    static const char lanes[] =
+        "ENTRY e { a = s32[9] parameter(0) x = s32[9] reverse(a), dimensions={0} p = s32[2] "
+        "slice(x), slice={[0:2]}"
+        " y = s32[9] negate(a) q = s32[2] slice(y), slice={[0:2]} r = s32[2] add(p, q) }";
+    static const char recv[] =
+        "ENTRY e { a = s32[9] parameter(0) t = token[] after-all() x = s32[9] negate(a) o = "
+        "token[] outfeed(x, t)"
+        " start = (s32[9], u32[], token[]) recv(t), channel_id=1, is_host_transfer=true"
+        " done = (s32[9], token[]) recv-done(start) }";
+    expect_caught(lanes, &(Setting){"opaque:0"}, reuse_across_lanes, "at the same time");
+    expect_caught(lanes, &(Setting){"opaque:0"}, forget_the_fork, "nothing starts or joins");
+    expect_caught(recv, &interp, reuse_a_recv_s_place, "where a recv's data arrives");
 }
 
 // ---- The packer and the scheduler --------------------------------------------------------------

@@ -36,3 +36,42 @@ Test(random, programs_that_once_failed) {
 Test(random, programs) {
     check_seeds(400, false);
 }
+
+// As if a device got it wrong whenever a recv's data is updated in a loop.
+static bool has_symptom(const char *text, void *context) {
+    tenon_program_release(read_text(text));
+    return strstr(text, " recv(") && strstr(text, " while(") &&
+           strstr(text, " dynamic-update-slice(");
+}
+
+static int count_lines(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++)
+        count++;
+    return count;
+}
+
+static Arena arena;
+
+static void shrink_some(void *state) {
+    for (uint64_t seed = 0, found = 0; found < 5; seed++) {
+        const char *text = random_program(&arena, seed, false);
+        if (!has_symptom(text, NULL))
+            continue;
+        found++;
+        const char *small = shrink_program(&arena, text, has_symptom, NULL);
+        cr_expect(has_symptom(small, NULL) && strlen(small) < strlen(text));
+        cr_expect(count_lines(small, " recv(") == 1 &&
+                      count_lines(small, " dynamic-update-slice(") == 1,
+                  "%s", small);
+        cr_expect(!strstr(small, " dot(") && !strstr(small, " gather(") &&
+                      !strstr(small, " outfeed("),
+                  "%s", small);
+    }
+}
+
+Test(random, a_failing_program_is_shrunk_to_what_matters) {
+    tenon_error error;
+    must(arena_guard(&arena, shrink_some, NULL, &error), &error);
+    arena_release(&arena);
+}

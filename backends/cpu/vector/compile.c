@@ -249,6 +249,7 @@ const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest) {
     find_fold(compiler, stage);
     stage->box = choose_box(nest, stage->fold != NULL, box_capacity(nest));
     stage->method = method_of(stage);
+    stage->steps = ALLOCATE(compiler->heap, int64_t, nest->rank);
     count_boxes(stage);
     stage->origins = reserve(&stage->stage.scratch_bytes, nest->access_count * sizeof(int64_t));
     stage->loaded = reserve(&stage->stage.scratch_bytes, loop->load_count * sizeof(int64_t));

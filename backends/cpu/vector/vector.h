@@ -35,7 +35,7 @@ typedef struct VectorStage {
     const Isa *isa;
     Nest nest;
     Box box;
-    int64_t steps[MAX_NEST_RANK]; // along each axis, from one box to the next
+    int64_t *steps; // along each axis, from one box to the next
     int64_t outer_boxes, inner_boxes;
     int64_t splits; // tasks that share the inner axes of each outer box
 

@@ -103,7 +103,13 @@ extern "C" {
     X(CALL, 77, "call", MANY, WHOLE, ANY)                                   \
     X(WHILE, 78, "while", MANY, WHOLE, ANY)                                 \
     X(CONDITIONAL, 79, "conditional", MANY, WHOLE, ANY)                     \
-    X(LOOP, 80, "loop", MANY, WHOLE, ANY) /* the core's own: never in a region's graph */
+    /* The rest are the core's own, and never in a region's graph. */       \
+    X(LOOP, 80, "loop", MANY, WHOLE, ANY)                                   \
+    X(SEND, 81, "send", MANY, WHOLE, ANY)                                   \
+    X(RECV, 82, "recv", 1, WHOLE, ANY)                                      \
+    X(RECV_DONE, 83, "recv-done", MANY, WHOLE, ANY)                         \
+    X(INFEED, 84, "infeed", 1, WHOLE, ANY)                                  \
+    X(OUTFEED, 85, "outfeed", MANY, WHOLE, ANY)
 
 typedef enum tenon_op {
     TENON_NO_OP = 0,
@@ -211,6 +217,10 @@ typedef struct tenon_convolution {
     int64_t feature_groups, batch_groups;
 } tenon_convolution;
 
+typedef struct tenon_channel {
+    int64_t id, is_host;
+} tenon_channel;
+
 // A while has this only where the core has worked it out; otherwise the pointer is NULL.
 typedef struct tenon_repeat {
     int64_t trip_count;
@@ -261,6 +271,7 @@ struct tenon_node {
         const tenon_convolution *convolution;
         const tenon_repeat *repeat;
         const tenon_loop *loop;
+        const tenon_channel *channel;
     };
 };
 
@@ -271,6 +282,7 @@ struct tenon_graph {
     const tenon_value *const *parameters;
     const tenon_node *const *nodes;
     const tenon_value *const *results;
+    bool has_effects; // it or a body has a transfer; never so in a region
 };
 
 // The operation, if all that a body does is apply one to its two parameters, and their order does

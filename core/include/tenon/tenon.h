@@ -222,6 +222,8 @@ typedef struct tenon_options {
     bool no_fallback;       // TENON_NO_FALLBACK: fail if the device declines an operation
     bool deterministic;     // TENON_DETERMINISTIC: the same bits from every run and every compile
     bool no_cache; // TENON_NO_CACHE: neither read nor write kernels and tuning results on disk
+    bool strict_donation;     // TENON_STRICT_DONATION: fail if a donation cannot be used
+    int64_t memory_limit;     // TENON_MEMORY_LIMIT: on the plan's temp_bytes; -1 for none
     const char *cache_folder; // TENON_CACHE_FOLDER; NULL for tenon in the user's cache folder
     tenon_file_sink *dump;    // if set, gets the program after each pass, kernels, and the plan
     void *dump_context;
@@ -241,14 +243,25 @@ TENON_API tenon_status tenon_compile(tenon_device *device, tenon_program *progra
                                      tenon_executable **out_executable, tenon_error *error);
 TENON_API void tenon_executable_release(tenon_executable *executable);
 
-// Something that a run does beyond the program's own arithmetic: a copy, or a fallback.
+// Something that the program did not ask for: a copy, a fallback, or a donation that goes unused.
 typedef struct tenon_remark {
     tenon_shape shape;
     const char *cause;  // in plain words
-    const char *name;   // of the instruction concerned
+    const char *name;   // of the instruction or parameter concerned
     int32_t line;       // in the program's text, or 0
     const char *source; // "file:line" in the user's own code, or NULL
 } tenon_remark;
+
+// A place in the arena, which holds one value or a chain of them that replace each other. Time is
+// counted in moments: steps in their order, with a loop's body once and steps side by side as one.
+typedef struct tenon_temporary {
+    tenon_shape shape;
+    const char *name; // of the instruction that first writes to it
+    int32_t line;
+    const char *source;
+    size_t offset, bytes;
+    int32_t first_moment, last_moment;
+} tenon_temporary;
 
 // One row for each thing that can become of a candidate in tuning: name, code, spelling.
 #define TENON_FATES(X)                   \
@@ -304,6 +317,11 @@ typedef struct tenon_plan {
     const tenon_tuning *const *tunings;
     int32_t function_count;
     const tenon_function *const *functions;
+    int32_t unused_donation_count;
+    const tenon_remark *const *unused_donations;
+    int32_t temporary_count;
+    const tenon_temporary *const *temporaries;
+    int32_t moment_count, peak_moment;
 } tenon_plan;
 
 TENON_API const tenon_plan *tenon_executable_plan(const tenon_executable *executable);
@@ -335,6 +353,31 @@ TENON_API tenon_status tenon_buffer_write(tenon_buffer *buffer, const void *data
 
 // ---- Running -----------------------------------------------------------------------------------
 
+// The arrays of one send, recv, infeed or outfeed, in host memory. Tuples are flattened.
+typedef struct tenon_transfer {
+    int64_t channel; // 0 for an infeed or an outfeed
+    int32_t count;
+    const tenon_shape *shapes;
+    void *const *arrays;
+    bool is_abandoned; // for recv_done: the run has failed, and the arrays need no filling
+} tenon_transfer;
+
+// A status other than TENON_OK ends the run, which returns it with the message left in `error`.
+typedef tenon_status tenon_transfer_callback(void *context, const tenon_transfer *transfer,
+                                             tenon_error *error);
+
+// They are called in the program's order, on the thread that started the run, before that call
+// returns. A transfer is valid during its callback only, unless there is a recv_done: then a recv's
+// arrays may be filled at any time, from any thread, until recv_done has returned for that same
+// transfer, and every recv that succeeds gets one.
+typedef struct tenon_callbacks {
+    size_t size;
+    void *context;
+    tenon_transfer_callback *send, *outfeed; // they read the arrays
+    tenon_transfer_callback *recv, *infeed;  // they fill them
+    tenon_transfer_callback *recv_done;      // may be NULL
+} tenon_callbacks;
+
 // A hint, for a device that several runs share.
 typedef enum tenon_priority { TENON_ORDINARY = 0, TENON_URGENT = 1 } tenon_priority;
 
@@ -360,6 +403,7 @@ typedef struct tenon_call {
     tenon_buffer *arena;
 
     tenon_priority priority;
+    const tenon_callbacks *callbacks; // may be NULL if the program has no transfers
 } tenon_call;
 
 #define TENON_ARENA_ALIGNMENT 64

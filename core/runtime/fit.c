@@ -1,0 +1,39 @@
+// Meeting a limit on memory: which graph to plan, and in what order.
+//
+// Each way is planned in outline, without its kernels, for the peak of its live bytes. They are
+// tried from the quickest at run time to the one that recomputes most.
+
+#include "passes/passes.h"
+#include "runtime/executable.h"
+
+enum { MAX_RECOMPUTING_ROUNDS = 24 };
+
+static size_t peak_of(const tenon_executable *executable, Strategy strategy) {
+    Target target = executable->target;
+    Arena *own = arena_within(target.arena);
+    target.arena = own;
+    target.capacity = 0;
+    size_t peak =
+        plan_peak(plan_steps(&target, executable->module, strategy.entry, strategy.thrift));
+    arena_end_within(executable->target.arena);
+    return peak;
+}
+
+Strategy choose_strategy(tenon_executable *executable, Graph *entry, size_t goal) {
+    Strategy best = {entry, THRIFT_IF_CLEAR};
+    size_t least = SIZE_MAX;
+    for (int round = 0; entry && round <= MAX_RECOMPUTING_ROUNDS; round++) {
+        for (Thrift thrift = 0; thrift < THRIFT_COUNT; thrift++) {
+            Strategy strategy = {entry, thrift};
+            size_t peak = peak_of(executable, strategy);
+            if (peak <= goal)
+                return strategy;
+            if (peak < least) {
+                least = peak;
+                best = strategy;
+            }
+        }
+        entry = recompute(&executable->arena, entry);
+    }
+    return best;
+}
