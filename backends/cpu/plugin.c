@@ -84,19 +84,11 @@ static void release(tenon_backend *backend, uint64_t memory) {
     block_cache_release(&backend->blocks, memory);
 }
 
-static bool knows_types(const tenon_graph *graph) {
-    for (int i = 0; i < graph->parameter_count; i++)
-        if (!is_known(graph->parameters[i]->shape.type))
-            return false;
-    return is_known(graph->results[0]->shape.type);
-}
-
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
     if (!region->graph)
         return TENON_ACCEPTED;
     const tenon_node *node = region->graph->nodes[0];
-    if (!knows_types(region->graph) || node->op == TENON_OP_REDUCE_PRECISION ||
-        node->op >= TENON_OP_CALL)
+    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL)
         return TENON_DECLINED;
     if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
         return node->op == TENON_OP_TOP_K || can_sort(node) ? TENON_ACCEPTED : TENON_DECLINED;

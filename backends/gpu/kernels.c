@@ -7,13 +7,6 @@
 
 // ---- What it takes -----------------------------------------------------------------------------
 
-static bool has_known_types(const tenon_graph *graph) {
-    for (int i = 0; i < graph->parameter_count; i++)
-        if (!is_known(graph->parameters[i]->shape.type))
-            return false;
-    return is_known(graph->results[0]->shape.type);
-}
-
 static bool has_empty_operand(const tenon_node *node) {
     for (int i = 0; i < node->operand_count; i++)
         if (tenon_shape_elements(node->operands[i]->shape) == 0)
@@ -23,8 +16,7 @@ static bool has_empty_operand(const tenon_node *node) {
 
 static tenon_support supports_node(const tenon_graph *graph) {
     const tenon_node *node = graph->nodes[0];
-    if (!has_known_types(graph) || node->op == TENON_OP_REDUCE_PRECISION ||
-        node->op >= TENON_OP_CALL)
+    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL)
         return TENON_DECLINED;
     if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
         return can_sort(node) && !has_empty_operand(node) ? TENON_ACCEPTED : TENON_DECLINED;

@@ -4,7 +4,12 @@
 
 static Number multiply_add(tenon_type type, Number sum, const Number *left, const Number *right,
                            int64_t count) {
-    if (is_float(type))
+    if (is_complex(type))
+        for (int64_t i = 0; i < count; i++) {
+            sum.real += left[i].real * right[i].real - left[i].imaginary * right[i].imaginary;
+            sum.imaginary += left[i].real * right[i].imaginary + left[i].imaginary * right[i].real;
+        }
+    else if (is_float(type))
         for (int64_t i = 0; i < count; i++)
             sum.real += left[i].real * right[i].real;
     else
@@ -134,8 +139,8 @@ static Number convolve(const Operation *operation, Factors factors, const Index 
                                    (conv->feature_groups > 1 ? group * depth : 0),
                                weights, depth);
         // Padding is zeros like any others, whose product with an infinity is NaN.
-        for (int64_t i = 0; !inside && is_float(operation->out[0].shape.type) && i < depth; i++)
-            sum.real += 0 * weights[i].real;
+        for (int64_t i = 0; !inside && i < depth; i++)
+            sum = multiply_add(operation->out[0].shape.type, sum, &(Number){0}, weights + i, 1);
     }
     return sum;
 }

@@ -21,7 +21,7 @@ static double reduce_precision(double x, const tenon_precision *precision, tenon
     if (!isfinite(x) || x == 0)
         return x;
     // The type's own subnormals are rounded at the place of its smallest normal number.
-    int exponent = MAX(ilogb(x), 2 - (1 << own_exponent_bits) / 2);
+    int exponent = MAX(ilogb(x), 1 - tenon_type_describe(type)->bias);
     int shift = (int)MIN(precision->mantissa_bits, 60) - exponent;
     double scaled = ldexp(x, shift);
     // With no mantissa to be even, a tie goes to the even exponent field, which is biased by an odd
@@ -130,7 +130,7 @@ static uint64_t multiply_high(tenon_type type, uint64_t a, uint64_t b) {
     __extension__ typedef unsigned __int128 Wide;
     Wide x = is_signed(type) ? (Wide)(int64_t)a : a;
     Wide y = is_signed(type) ? (Wide)(int64_t)b : b;
-    return (uint64_t)(x * y >> 8 * size_of(type));
+    return (uint64_t)(x * y >> width_of(type));
 }
 
 static uint64_t compute_bitwise(tenon_op op, int width, uint64_t a, uint64_t b) {
@@ -188,7 +188,7 @@ static uint64_t compute_integer(tenon_op op, tenon_type type, uint64_t a, uint64
         b = is_less(type, b, a) ? a : b;
         return is_less(type, c, b) ? c : b;
     default:
-        return compute_bitwise(op, 8 * size_of(type), a, b);
+        return compute_bitwise(op, width_of(type), a, b);
     }
 }
 
@@ -197,13 +197,13 @@ static uint64_t compute_integer(tenon_op op, tenon_type type, uint64_t a, uint64
 static bool compare(const Operation *operation, int64_t position, Number a, Number b) {
     const tenon_compare *how = operation->node->compare;
     tenon_type type = operation->in[0].shape.type;
-    int order = total_order(type, element_at(operation->in[0], position),
+    double order;
+    if (is_complex(type) || (is_float(type) && !how->total_order))
+        order = complex_order(__builtin_complex(a.real, a.imaginary),
+                              __builtin_complex(b.real, b.imaginary));
+    else
+        order = total_order(type, element_at(operation->in[0], position),
                             element_at(operation->in[1], position));
-    if (is_float(type) && !how->total_order) {
-        if (isnan(a.real) || isnan(b.real))
-            return how->direction == TENON_NE;
-        order = (a.real > b.real) - (a.real < b.real);
-    }
     switch (how->direction) {
     case TENON_EQ:
         return order == 0;
@@ -223,7 +223,7 @@ static bool compare(const Operation *operation, int64_t position, Number a, Numb
 static Number compute(const Operation *operation, int64_t position) {
     const tenon_node *node = operation->node;
     tenon_type type = operation->in[0].shape.type;
-    Number in[3] = {{0}};
+    Number in[3] = {0};
     for (int i = 0; i < node->operand_count; i++)
         in[i] = get_number(operation->host, type, element_at(operation->in[i], position));
     if (node->op == TENON_OP_CONVERT)
@@ -232,6 +232,17 @@ static Number compute(const Operation *operation, int64_t position) {
         return (Number){.bits = compare(operation, position, in[0], in[1])};
     if (node->op == TENON_OP_IS_FINITE)
         return (Number){.bits = isfinite(in[0].real) != 0};
+    if (node->op == TENON_OP_REAL || node->op == TENON_OP_IMAGINARY)
+        return (Number){.real = node->op == TENON_OP_REAL ? in[0].real : in[0].imaginary};
+    if (node->op == TENON_OP_COMPLEX)
+        return (Number){.real = in[0].real, .imaginary = in[1].real};
+    if (is_complex(type)) {
+        double complex values[3];
+        for (int i = 0; i < 3; i++)
+            values[i] = __builtin_complex(in[i].real, in[i].imaginary);
+        double complex out = compute_complex(node->op, type, values);
+        return (Number){.real = creal(out), .imaginary = cimag(out)};
+    }
     if (is_float(type))
         return (Number){.real = compute_real(node, in[0].real, in[1].real, in[2].real)};
     return (Number){.bits = compute_integer(node->op, type, in[0].bits, in[1].bits, in[2].bits)};

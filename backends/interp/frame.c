@@ -7,7 +7,7 @@ static void run_constant(Operation *operation) {
     copy_tensor(operation->out[0], literal);
 }
 
-// For reshape, bitcast and copy, which all keep the bytes as they are.
+// For reshape and copy, which both keep the bytes as they are.
 static void run_copy(Operation *operation) {
     copy_tensor(operation->out[0], operation->in[0]);
 }
@@ -51,7 +51,7 @@ static void run_conditional(Operation *operation) {
 
 static Kernel *kernel_for(tenon_op op) {
     static Kernel *const kernels[] = {
-        [TENON_OP_BITCAST] = run_copy,
+        [TENON_OP_BITCAST] = run_bitcast,
         [TENON_OP_COPY] = run_copy,
         [TENON_OP_CONSTANT] = run_constant,
         [TENON_OP_IOTA] = run_iota,
@@ -78,6 +78,9 @@ static Kernel *kernel_for(tenon_op op) {
         [TENON_OP_CALL] = run_call,
         [TENON_OP_WHILE] = run_while,
         [TENON_OP_CONDITIONAL] = run_conditional,
+        [TENON_OP_FFT] = run_fft,
+        [TENON_OP_CHOLESKY] = run_cholesky,
+        [TENON_OP_TRIANGULAR_SOLVE] = run_triangular_solve,
     };
     if ((int)op < COUNT_OF(kernels) && kernels[op])
         return kernels[op];
@@ -86,11 +89,10 @@ static Kernel *kernel_for(tenon_op op) {
 
 bool interpreter_knows(const tenon_graph *graph) {
     bool knows = true;
-    for (int i = 0; i < graph->parameter_count; i++)
-        knows = knows && is_known(graph->parameters[i]->shape.type);
+
     for (int i = 0; i < graph->node_count; i++) {
         const tenon_node *node = graph->nodes[i];
-        knows = knows && kernel_for(node->op) && is_known(node->results[0]->shape.type);
+        knows = knows && kernel_for(node->op);
         for (int k = 0; k < node->body_count; k++)
             knows = knows && interpreter_knows(node->bodies[k]);
     }

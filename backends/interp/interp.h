@@ -4,13 +4,15 @@
 #ifndef TENON_INTERP_INTERP_H
 #define TENON_INTERP_INTERP_H
 
+#include <complex.h>
+
 #include "sdk/heap.h"
 
 // Runs a graph. `slots` are its parameters and then its results, as plugin.h describes them.
 tenon_status interpret(const tenon_host *host, const tenon_graph *graph, char *const *slots,
                        tenon_error *error);
 
-// False if it holds an operation or a type that is newer than the interpreter.
+// False if it holds an operation that the interpreter leaves to the core or to another device.
 bool interpreter_knows(const tenon_graph *graph);
 
 // ---- Private to the interpreter ----------------------------------------------------------------
@@ -44,10 +46,14 @@ void run_frame(const Frame *frame);
 
 // ---- Elements ----------------------------------------------------------------------------------
 
-// A float's value, or an integer's or predicate's bits, extended by its sign if it has one.
-typedef union Number {
-    double real;
-    uint64_t bits;
+// A float's or a complex number's value, or an integer's or predicate's bits, extended by its sign
+// if it has one.
+typedef struct Number {
+    union {
+        double real;
+        uint64_t bits;
+    };
+    double imaginary;
 } Number;
 
 static inline char *element_at(Tensor tensor, int64_t position) {
@@ -57,6 +63,8 @@ static inline char *element_at(Tensor tensor, int64_t position) {
 Number get_number(const tenon_host *host, tenon_type type, const void *element);
 void set_number(const tenon_host *host, tenon_type type, void *element, Number number);
 Number convert_number(const tenon_host *host, tenon_type from, tenon_type to, Number number);
+double complex get_complex(const Operation *operation, Tensor tensor, int64_t position);
+void set_complex(const Operation *operation, Tensor tensor, int64_t position, double complex value);
 void copy_element(Tensor to, int64_t to_position, Tensor from, int64_t from_position);
 void copy_tensor(Tensor to, Tensor from);
 
@@ -85,13 +93,19 @@ bool window_reaches(const tenon_window *window, int dim, int64_t output, int64_t
 
 typedef void Kernel(Operation *operation);
 
-Kernel run_elementwise;
+Kernel run_elementwise, run_bitcast;
 Kernel run_iota, run_broadcast, run_transpose, run_reverse, run_slice, run_dynamic_slice;
 Kernel run_update_slice, run_concatenate, run_pad;
 Kernel run_gather, run_scatter;
 Kernel run_map, run_reduce, run_reduce_window, run_reduce_prefix, run_select_and_scatter;
 Kernel run_sort, run_top_k;
 Kernel run_dot, run_convolution;
+Kernel run_fft, run_cholesky, run_triangular_solve;
+
+// An elementwise operation on complex numbers of a type.
+double complex compute_complex(tenon_op op, tenon_type type, const double complex *in);
+// Below, at or above 0, by real parts and then by imaginary ones. NaN if they have no order.
+double complex_order(double complex a, double complex b);
 
 // to[i][to_position] = body(left[i][left_position]..., right[i][right_position]...)
 void combine(const Frame *body, const Tensor *to, int64_t to_position, const Tensor *left,

@@ -1,5 +1,7 @@
 // Operations that make or move elements.
 
+#include <string.h>
+
 #include "interp/interp.h"
 
 // Turns an index into one array, in place, into an index into another.
@@ -24,6 +26,24 @@ void run_iota(Operation *operation) {
         Number number = {.bits = (uint64_t)index.at[operation->node->along->dimensions.at[0]]};
         set_number(operation->host, out.shape.type, element_at(out, i),
                    convert_number(operation->host, TENON_S64, out.shape.type, number));
+    }
+}
+
+// An element of under 8 bits has a byte to itself, so those are moved a bit at a time.
+void run_bitcast(Operation *operation) {
+    Tensor in = operation->in[0];
+    Tensor out = operation->out[0];
+    int from = width_of(in.shape.type);
+    int to = width_of(out.shape.type);
+    if (from == to || MIN(from, to) >= 8) {
+        copy_tensor(out, in);
+        return;
+    }
+    memset(out.data, 0, tenon_shape_bytes(out.shape));
+    for (int64_t i = 0; i < tenon_shape_elements(in.shape) * from; i++) {
+        uint8_t byte = (uint8_t)element_at(in, i / from)[i % from / 8];
+        ((uint8_t *)element_at(out, i / to))[i % to / 8] |= (byte >> i % from % 8 & 1)
+                                                            << i % to % 8;
     }
 }
 

@@ -16,6 +16,8 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
                                 tenon_error *error) {
     snprintf(info->description, sizeof info->description, "reference interpreter");
     info->memory_bytes = host_memory_bytes();
+    for (tenon_type type = TENON_PRED; tenon_type_describe(type)->name; type++)
+        info->types |= TENON_TYPE_BIT(type);
     *out_backend = NULL;
     return TENON_OK;
 }

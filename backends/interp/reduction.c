@@ -70,7 +70,8 @@ static Tensor *allocate_partials(const Operation *operation) {
     Tensor *partials = ALLOCATE(operation->heap, Tensor, operation->node->result_count);
     for (int i = 0; i < operation->node->result_count; i++) {
         partials[i] = operation->out[i];
-        partials[i].data = (char *)ALLOCATE(operation->heap, uint64_t, MAX_TREE_DEPTH);
+        partials[i].data =
+            ALLOCATE(operation->heap, char, MAX_TREE_DEPTH *partials[i].element_bytes);
     }
     return partials;
 }

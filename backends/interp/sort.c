@@ -22,11 +22,12 @@ static void merge_sort(const Operation *operation, Precedes *precedes, int64_t *
     memcpy(items, spare, count * sizeof *items);
 }
 
-// The positions of a row's elements in sorted order, followed by as much spare room.
+// The positions of a row's elements in sorted order, followed by room for a row of any type.
 static int64_t *sort_row(Operation *operation, Precedes *precedes, int64_t first, int64_t stride,
                          int64_t length) {
     if (!operation->workspace)
-        operation->workspace = ALLOCATE(operation->heap, int64_t, 2 * length);
+        operation->workspace =
+            ALLOCATE(operation->heap, char, length *(sizeof(int64_t) + sizeof(Number)));
     int64_t *items = operation->workspace;
     for (int64_t i = 0; i < length; i++)
         items[i] = first + i * stride;

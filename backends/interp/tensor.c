@@ -4,31 +4,52 @@
 
 #include "interp/interp.h"
 
-static uint64_t raw_bits(const void *element, size_t size) {
+static uint64_t raw_bits(tenon_type type, const void *element) {
     uint64_t bits = 0;
-    memcpy(&bits, element, size);
-    return bits;
+    memcpy(&bits, element, size_of(type));
+    return bits & UINT64_MAX >> (64 - width_of(type));
 }
 
-static int64_t extend_sign(uint64_t bits, int size) {
-    int spare = 64 - 8 * size;
-    return (int64_t)(bits << spare) >> spare;
+static uint64_t integer_bits(tenon_type type, const void *element) {
+    int spare = is_signed(type) ? 64 - width_of(type) : 0;
+    return (uint64_t)((int64_t)(raw_bits(type, element) << spare) >> spare);
+}
+
+static bool is_inexact(tenon_type type) {
+    return is_float(type) || is_complex(type);
 }
 
 Number get_number(const tenon_host *host, tenon_type type, const void *element) {
-    if (is_float(type))
-        return (Number){.real = host->element_get(type, element)};
-    uint64_t bits = raw_bits(element, size_of(type));
-    return (Number){.bits = is_signed(type) ? (uint64_t)extend_sign(bits, size_of(type)) : bits};
+    tenon_type part = tenon_type_of_part(type);
+    if (!is_inexact(type))
+        return (Number){.bits = integer_bits(type, element)};
+    Number number = {.real = host->element_get(part, element)};
+    if (is_complex(type))
+        number.imaginary = host->element_get(part, (const char *)element + size_of(part));
+    return number;
 }
 
 void set_number(const tenon_host *host, tenon_type type, void *element, Number number) {
-    if (is_float(type))
-        host->element_set(type, element, number.real);
+    tenon_type part = tenon_type_of_part(type);
+    if (is_inexact(type))
+        host->element_set(part, element, number.real);
     else if (type == TENON_PRED)
         *(uint8_t *)element = number.bits != 0;
     else
-        memcpy(element, &number.bits, size_of(type));
+        memcpy(element, &(uint64_t){raw_bits(type, &number.bits)}, size_of(type));
+    if (is_complex(type))
+        host->element_set(part, (char *)element + size_of(part), number.imaginary);
+}
+
+double complex get_complex(const Operation *operation, Tensor tensor, int64_t position) {
+    Number number = get_number(operation->host, tensor.shape.type, element_at(tensor, position));
+    return __builtin_complex(number.real, number.imaginary);
+}
+
+void set_complex(const Operation *operation, Tensor tensor, int64_t position,
+                 double complex value) {
+    set_number(operation->host, tensor.shape.type, element_at(tensor, position),
+               (Number){.real = creal(value), .imaginary = cimag(value)});
 }
 
 // Rounds toward the odd neighbour, so that rounding again to fewer bits gives the right answer.
@@ -42,16 +63,18 @@ static double integer_to_real(uint64_t magnitude) {
 
 // A float that is narrowed is left for set_number to round.
 Number convert_number(const tenon_host *host, tenon_type from, tenon_type to, Number number) {
-    if (is_float(from) == is_float(to))
+    number.imaginary = is_complex(to) ? number.imaginary : 0;
+    if (is_inexact(from) == is_inexact(to))
         return to == TENON_PRED ? (Number){.bits = number.bits != 0} : number;
-    if (is_float(from)) {
+    if (is_inexact(from)) {
         uint64_t element = 0;
         host->element_set(to, &element, number.real);
         return get_number(host, to, &element);
     }
     bool negative = is_signed(from) && (int64_t)number.bits < 0;
     uint64_t magnitude = negative ? -number.bits : number.bits;
-    double real = to == TENON_F64 ? (double)magnitude : integer_to_real(magnitude);
+    double real =
+        tenon_type_of_part(to) == TENON_F64 ? (double)magnitude : integer_to_real(magnitude);
     return (Number){.real = negative ? -real : real};
 }
 
@@ -65,16 +88,19 @@ void copy_tensor(Tensor to, Tensor from) {
 }
 
 int64_t get_index(Tensor tensor, int64_t position) {
-    uint64_t bits = raw_bits(element_at(tensor, position), tensor.element_bytes);
-    return is_signed(tensor.shape.type) ? extend_sign(bits, (int)tensor.element_bytes)
-                                        : (int64_t)MIN(bits, (uint64_t)INT64_MAX);
+    uint64_t bits = integer_bits(tensor.shape.type, element_at(tensor, position));
+    return (int64_t)(is_signed(tensor.shape.type) ? bits : MIN(bits, (uint64_t)INT64_MAX));
 }
 
 int total_order(tenon_type type, const void *left, const void *right) {
-    int size = size_of(type);
-    uint64_t a = raw_bits(left, size);
-    uint64_t b = raw_bits(right, size);
-    uint64_t sign = is_float(type) || is_signed(type) ? UINT64_C(1) << (8 * size - 1) : 0;
+    tenon_specials specials = tenon_type_describe(type)->specials;
+    uint64_t a = raw_bits(type, left);
+    uint64_t b = raw_bits(type, right);
+    bool has_sign = is_signed(type) || (is_float(type) && specials != TENON_SPECIALS_POWERS);
+    uint64_t sign = has_sign ? UINT64_C(1) << (width_of(type) - 1) : 0;
+    // The NaN that stands in the place of -0 comes first.
+    if (specials == TENON_SPECIALS_ONE_ZERO && (a == sign || b == sign))
+        return (b == sign) - (a == sign);
     if ((a & sign) != (b & sign))
         return a & sign ? -1 : 1;
     int order = (a > b) - (a < b);

@@ -29,12 +29,16 @@ static inline int64_t round_up(int64_t total, int64_t part) {
     return divide_up(total, part) * part;
 }
 
-static inline bool is_known(tenon_type type) {
-    return tenon_type_describe(type)->name;
-}
-
 static inline int size_of(tenon_type type) {
     return tenon_type_describe(type)->bytes;
+}
+
+static inline int width_of(tenon_type type) {
+    return tenon_type_describe(type)->bits;
+}
+
+static inline bool is_complex(tenon_type type) {
+    return tenon_type_describe(type)->kind == TENON_KIND_COMPLEX;
 }
 
 static inline bool is_float(tenon_type type) {

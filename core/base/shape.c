@@ -10,6 +10,8 @@ const char *shape_problem(Shape shape) {
         return "its element type is unknown";
     if (shape.rank < 0 || shape.rank > TENON_MAX_RANK)
         return "its rank is not between 0 and 32";
+    if (shape.rank == TENON_MAX_RANK && type_is_complex(shape.type))
+        return "it is complex, and its rank is above 31";
     if (shape.rank > 0 && !shape.dims)
         return "it has a rank but no dimensions";
     // An empty dimension must not hide an overflow among the others, which still make strides.

@@ -9,6 +9,12 @@ const char *const direction_names[6] = {
 
 #define FIELD(kind, member, name) \
     { FIELD_##kind, offsetof(AnyAttributes, member), name }
+#define CHOICE(member, name, ...)                                                    \
+    {                                                                                \
+        FIELD_CHOICE, offsetof(AnyAttributes, member), name, (const char *const[]) { \
+            __VA_ARGS__, NULL                                                        \
+        }                                                                            \
+    }
 #define END \
     { FIELD_END, 0, NULL }
 #define WINDOW_FIELDS                                                                         \
@@ -105,6 +111,32 @@ static const Field channel[] = {
     END,
 };
 
+static const Field fft[] = {
+    CHOICE(fft.transform, "fft_type", "FFT", "IFFT", "RFFT", "IRFFT"),
+    FIELD(LIST, fft.lengths, "fft_length"),
+    END,
+};
+
+static const Field cholesky[] = {FIELD(FLAG, triangle.lower, "lower"), END};
+
+static const Field triangular_solve[] = {
+    FIELD(FLAG, triangle.left_side, "left_side"),
+    FIELD(FLAG, triangle.lower, "lower"),
+    FIELD(FLAG, triangle.unit_diagonal, "unit_diagonal"),
+    CHOICE(triangle.flip, "transpose_a", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),
+    END,
+};
+
+static const Field random_bits[] = {
+    CHOICE(random.generator, "algorithm", "rng_default", "rng_three_fry", "rng_philox"),
+    END,
+};
+
+static const Field distribution[] = {
+    CHOICE(random.is_normal, "distribution", "rng_uniform", "rng_normal"),
+    END,
+};
+
 const Field *op_fields(tenon_op op) {
     static const Field *const table[] = {
         [TENON_OP_REDUCE_PRECISION] = precision,
@@ -127,6 +159,11 @@ const Field *op_fields(tenon_op op) {
         [TENON_OP_TOP_K] = top_k,
         [TENON_OP_DOT] = dot,
         [TENON_OP_CONVOLUTION] = convolution,
+        [TENON_OP_FFT] = fft,
+        [TENON_OP_CHOLESKY] = cholesky,
+        [TENON_OP_TRIANGULAR_SOLVE] = triangular_solve,
+        [TENON_OP_RANDOM_BITS] = random_bits,
+        [TENON_OP_RANDOM] = distribution,
         [TENON_OP_SEND] = channel,
         [TENON_OP_RECV] = channel,
         [TENON_OP_RECV_DONE] = channel,

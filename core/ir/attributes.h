@@ -12,12 +12,14 @@ typedef enum FieldKind {
     FIELD_FLAG,
     FIELD_LIST,
     FIELD_LIST_OF_ONE, // spelled as an integer
+    FIELD_CHOICE,      // an integer that is spelled as a word
 } FieldKind;
 
 typedef struct Field {
     FieldKind kind;
     size_t offset;
-    const char *name; // in HLO text; NULL if it has a syntax of its own
+    const char *name;         // in HLO text; NULL if it has a syntax of its own
+    const char *const *words; // of a choice; the list ends with NULL
 } Field;
 
 // Room for the attributes of any operation.
@@ -33,6 +35,9 @@ typedef union AnyAttributes {
     tenon_dot dot;
     tenon_convolution convolution;
     tenon_channel channel;
+    tenon_fft fft;
+    tenon_triangle triangle;
+    tenon_random random;
 } AnyAttributes;
 
 // Ends with FIELD_END.

@@ -87,7 +87,7 @@ Value *build_constant(Builder *builder, Shape shape, const void *literal) {
 }
 
 Value *build_scalar(Builder *builder, tenon_type type, double value) {
-    uint64_t *literal = NEW(builder->arena, uint64_t);
+    void *literal = arena_allocate(builder->arena, MAX_ELEMENT_BYTES, 1);
     tenon_element_set(type, literal, value);
     return build_constant(builder, scalar_shape(type), literal);
 }
@@ -188,6 +188,52 @@ Value *build_slice(Builder *builder, Value *operand, int dim, int64_t start, int
     const tenon_slice *slice =
         KEEP(arena, tenon_slice, {shape.rank, starts}, ints_filled(arena, shape.rank, 1));
     return build_op(builder, TENON_OP_SLICE, shape, slice, 1, &operand);
+}
+
+Value *build_concatenate(Builder *builder, Value *const *pieces, int count, int dim) {
+    Shape shape = pieces[0]->shape;
+    int64_t *dims = COPY_ARRAY(builder->arena, int64_t, shape.dims, shape.rank);
+    for (int i = 1; i < count; i++)
+        dims[dim] += pieces[i]->shape.dims[dim];
+    shape.dims = dims;
+    return build_op(builder, TENON_OP_CONCATENATE, shape,
+                    along_dims(builder->arena, INTS(builder->arena, dim)), count, pieces);
+}
+
+Value *build_reduce(Builder *builder, tenon_op op, Value *operand, Value *initial, Ints dims) {
+    Arena *arena = builder->arena;
+    int64_t *kept = NEW_ARRAY(arena, int64_t, operand->shape.rank);
+    Shape shape = {operand->shape.type, 0, kept};
+    for (int i = 0; i < operand->shape.rank; i++)
+        if (ints_find(dims, i) < 0)
+            kept[shape.rank++] = operand->shape.dims[i];
+    Graph *combiner = build_combiner(arena, op, shape.type);
+    tenon_node draft = {.op = TENON_OP_REDUCE,
+                        .operand_count = 2,
+                        .result_count = 1,
+                        .body_count = 1,
+                        .operands = (Value *[]){operand, initial},
+                        .bodies = COPY_ARRAY(arena, Graph *, &combiner, 1),
+                        .along = along_dims(arena, dims)};
+    return builder->intercept ? builder->intercept(builder, &draft, shape)
+                              : build_node(builder, &draft, &shape)->results[0];
+}
+
+Node *build_custom_call(Builder *builder, tenon_custom_call call, Value *const *operands,
+                        const Shape *result_shapes) {
+    Shape *shapes = NEW_ARRAY(builder->arena, Shape, call.operand_count + call.result_count);
+    for (int i = 0; i < call.operand_count; i++)
+        shapes[i] = operands[i]->shape;
+    for (int i = 0; i < call.result_count; i++)
+        shapes[call.operand_count + i] = result_shapes[i];
+    call.shapes = shapes;
+    call.config = call.config ? call.config : "";
+    tenon_node draft = {.op = TENON_OP_CUSTOM_CALL,
+                        .operand_count = call.operand_count,
+                        .result_count = call.result_count,
+                        .operands = operands,
+                        .custom_call = COPY_ARRAY(builder->arena, tenon_custom_call, &call, 1)};
+    return build_node(builder, &draft, shapes + call.operand_count);
 }
 
 Graph *build_combiner(Arena *arena, tenon_op op, tenon_type type) {

@@ -46,6 +46,13 @@ Value *build_pad(Builder *builder, Value *operand, Value *filler, tenon_padding 
 // The elements from `start` up to `limit` along one dimension.
 Value *build_slice(Builder *builder, Value *operand, int dim, int64_t start, int64_t limit);
 
+Value *build_concatenate(Builder *builder, Value *const *pieces, int count, int dim);
+Value *build_reduce(Builder *builder, tenon_op op, Value *operand, Value *initial, Ints dims);
+
+// Fills in the call's shapes. Its strings and settings must last.
+Node *build_custom_call(Builder *builder, tenon_custom_call call, Value *const *operands,
+                        const Shape *result_shapes);
+
 // A body that applies `op` to two scalars.
 Graph *build_combiner(Arena *arena, tenon_op op, tenon_type type);
 

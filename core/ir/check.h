@@ -52,6 +52,7 @@ void check_movement(const Check *check);
 void check_indexing(const Check *check);
 void check_reduction(const Check *check);
 void check_contraction(const Check *check);
+void check_numerical(const Check *check);
 void check_transfer(const Check *check);
 
 // Checks a window of `dims.count` dimensions, and writes the extents of its output.

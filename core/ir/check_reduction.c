@@ -89,6 +89,7 @@ static void check_sort(const Check *check) {
 static void check_top_k(const Check *check) {
     require_counts(check, 1, 2, 0);
     Shape operand = operand_shape(check, 0);
+    REQUIRE(check, !type_is_complex(operand.type), "is not defined for complex numbers");
     int64_t k = check->node->top_k->k;
     REQUIRE(check, operand.rank > 0 && k >= 0 && k <= operand.dims[operand.rank - 1],
             "cannot take %" PRId64 " from the last dimension of %s", k, SHAPE_TEXT(operand));

@@ -13,7 +13,8 @@ bool has_effects(Node *node) {
     for (int i = 0; i < node->body_count; i++)
         if (node->bodies[i]->has_effects)
             return true;
-    return is_transfer(node);
+    return is_transfer(node) ||
+           (node->op == TENON_OP_CUSTOM_CALL && node->custom_call->has_effects);
 }
 
 bool is_elementwise(Node *node) {

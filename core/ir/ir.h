@@ -17,6 +17,9 @@ typedef VECTOR(Value *) ValueVector;
 // Bodies within bodies. Passes recurse this deep, and no deeper.
 enum { MAX_NESTING = 200 };
 
+// The custom call that gives an rng the state of a new generator.
+#define SEED_CALL "tenon.seed"
+
 // A whole program.
 typedef struct Module {
     const char *name;

@@ -23,15 +23,6 @@ typedef struct Scope {
     int count;
 } Scope;
 
-static void print_quoted(Text *text, const char *string, size_t length) {
-    text_add(text, "\"");
-    for (size_t i = 0; i < length; i++) {
-        unsigned char c = (unsigned char)string[i];
-        text_add(text, c < ' ' || c == '"' || c == '\\' ? "\\%03o" : "%c", c);
-    }
-    text_add(text, "\"");
-}
-
 static void print_source(Text *text, const char *source) {
     const char *colon = source ? strrchr(source, ':') : NULL;
     if (!colon)

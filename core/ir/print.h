@@ -14,5 +14,6 @@ void print_attributes(Text *text, Node *node);
 void print_loop(Text *text, const tenon_loop *loop);
 void print_literal(Text *text, Shape shape, const void *literal);
 void print_shape(Text *text, Shape shape);
+void print_quoted(Text *text, const char *string, size_t length);
 
 #endif

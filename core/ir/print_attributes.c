@@ -1,6 +1,7 @@
 // The printer's spelling of shapes, literals and attributes.
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "ir/attributes.h"
 #include "ir/print.h"
@@ -8,6 +9,15 @@
 static void print_ints(Text *text, Ints list, const char *separator) {
     for (int i = 0; i < list.count; i++)
         text_add(text, "%s%" PRId64, i ? separator : "", list.at[i]);
+}
+
+void print_quoted(Text *text, const char *string, size_t length) {
+    text_add(text, "\"");
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)string[i];
+        text_add(text, c < ' ' || c == '"' || c == '\\' ? "\\%03o" : "%c", c);
+    }
+    text_add(text, "\"");
 }
 
 void print_shape(Text *text, Shape shape) {
@@ -115,6 +125,24 @@ void print_loop(Text *text, const tenon_loop *loop) {
     text_add(text, "}");
 }
 
+static void print_custom_call(Text *text, const tenon_custom_call *call) {
+    text_add(text, ", custom_call_target=");
+    print_quoted(text, call->target, strlen(call->target));
+    if (call->has_effects)
+        text_add(text, ", custom_call_has_side_effect=true");
+    if (call->config_size > 0 && call->setting_count == 0) {
+        text_add(text, ", backend_config=");
+        print_quoted(text, call->config, call->config_size);
+    }
+    for (int i = 0; i < call->setting_count; i++) {
+        text_add(text, "%s", i ? ", " : ", backend_config={");
+        print_quoted(text, call->settings[i].name, strlen(call->settings[i].name));
+        text_add(text, " = ");
+        print_quoted(text, call->settings[i].value, strlen(call->settings[i].value));
+        text_add(text, "%s", i + 1 < call->setting_count ? "" : "}");
+    }
+}
+
 static void print_own_syntax(Text *text, Node *node) {
     switch (node->op) {
     case TENON_OP_COMPARE:
@@ -146,6 +174,9 @@ static void print_own_syntax(Text *text, Node *node) {
     case TENON_OP_SORT:
         text_add(text, ", is_stable=true");
         break;
+    case TENON_OP_CUSTOM_CALL:
+        print_custom_call(text, node->custom_call);
+        break;
     case TENON_OP_LOOP:
         print_loop(text, node->loop);
         break;
@@ -164,6 +195,8 @@ void print_attributes(Text *text, Node *node) {
         text_add(text, ", %s=%s", field->name, braced ? "{" : "");
         if (field->kind == FIELD_FLAG)
             text_add(text, "%s", values.at[0] ? "true" : "false");
+        else if (field->kind == FIELD_CHOICE)
+            text_add(text, "%s", field->words[values.at[0]]);
         else
             print_ints(text, values, ",");
         text_add(text, "%s", braced ? "}" : "");

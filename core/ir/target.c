@@ -9,7 +9,41 @@ static tenon_support ask(const Target *target, tenon_region region) {
     return target->plugin->supports(target->backend, &region);
 }
 
+bool target_holds_all(const Target *target, Node *node) {
+    for (int i = 0; i < node->operand_count; i++)
+        if (!target_holds(target, node->operands[i]->shape.type))
+            return false;
+    for (int i = 0; i < node->result_count; i++)
+        if (!target_holds(target, node->results[i]->shape.type))
+            return false;
+    return true;
+}
+
+Shape stored_shape(uint64_t types, Shape shape, int64_t *dims) {
+    if (types & TENON_TYPE_BIT(shape.type))
+        return shape;
+    if (!type_is_complex(shape.type))
+        return shape_with_type(shape, TENON_U8);
+    for (int i = 0; i <= shape.rank; i++)
+        dims[i] = i < shape.rank ? shape.dims[i] : 2;
+    return (Shape){tenon_type_of_part(shape.type), shape.rank + 1, dims};
+}
+
+Shape target_stored_shape(const Target *target, Shape shape) {
+    return stored_shape(target->info.types, shape,
+                        NEW_ARRAY(target->arena, int64_t, shape.rank + 1));
+}
+
+const HostCall *target_host_call(const Target *target, Node *node) {
+    const HostCall *call = node->op == TENON_OP_CUSTOM_CALL ? target->calls : NULL;
+    while (call && strcmp(call->target, node->custom_call->target) != 0)
+        call = call->next;
+    return call;
+}
+
 tenon_support target_support(Target *target, Node *node) {
+    if (!target_holds_all(target, node))
+        return TENON_DECLINED;
     int operands = node->operand_count;
     int count = operands + node->result_count;
     if (count >= target->capacity) {

@@ -5,18 +5,42 @@
 
 #include "ir/ir.h"
 
+// A custom call that the host runs. The newest comes first.
+typedef struct HostCall {
+    struct HostCall *next;
+    tenon_call_handler *handler;
+    void *context;
+    char target[];
+} HostCall;
+
 typedef struct Target {
     Arena *arena;
     const tenon_plugin *plugin;
     tenon_backend *backend;
     tenon_device_info info; // with the defaults filled in, and the options' thread count
     const tenon_options *options;
+    const HostCall *calls;
 
     // Reused by every question about a node, since there is one for each node in each pass.
     tenon_value *values;
     Value **pointers;
     int capacity;
 } Target;
+
+static inline bool target_holds(const Target *target, tenon_type type) {
+    return target->info.types & TENON_TYPE_BIT(type);
+}
+
+// Whether it has the types of the node's operands and results.
+bool target_holds_all(const Target *target, Node *node);
+
+// The shape that a device with these types sees in an array's memory. `dims` is room for its
+// dimensions.
+Shape stored_shape(uint64_t types, Shape shape, int64_t *dims);
+Shape target_stored_shape(const Target *target, Shape shape);
+
+// NULL unless the node is a custom call that the host has.
+const HostCall *target_host_call(const Target *target, Node *node);
 
 // What the device says of the node on its own.
 tenon_support target_support(Target *target, Node *node);

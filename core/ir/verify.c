@@ -10,14 +10,34 @@
 static void check_bitcast(const Check *check) {
     Shape from = operand_shape(check, 0);
     Shape to = result_shape(check, 0);
-    Shape wide = type_bytes(from.type) > type_bytes(to.type) ? from : to;
-    Shape narrow = type_bytes(from.type) > type_bytes(to.type) ? to : from;
-    int ratio = type_bytes(wide.type) / type_bytes(narrow.type);
+    Shape wide = type_bits(from.type) > type_bits(to.type) ? from : to;
+    Shape narrow = type_bits(from.type) > type_bits(to.type) ? to : from;
+    int ratio = type_bits(wide.type) / type_bits(narrow.type);
     bool fits = narrow.rank == wide.rank + (ratio > 1) &&
                 ints_equal(shape_dims(wide), (Ints){wide.rank, narrow.dims}) &&
                 (ratio == 1 || narrow.dims[wide.rank] == ratio);
-    REQUIRE(check, fits && (from.type == TENON_PRED) == (to.type == TENON_PRED),
+    REQUIRE(check, fits && ratio * type_bits(narrow.type) == type_bits(wide.type),
             "the bits of %s do not make %s", SHAPE_TEXT(from), SHAPE_TEXT(to));
+}
+
+static tenon_type elementwise_type(const Check *check, tenon_type operand) {
+    switch (check->node->op) {
+    case TENON_OP_COMPARE:
+    case TENON_OP_IS_FINITE:
+        return TENON_PRED;
+    case TENON_OP_CONVERT:
+        return result_shape(check, 0).type;
+    case TENON_OP_ABS:
+    case TENON_OP_REAL:
+    case TENON_OP_IMAGINARY:
+        return tenon_type_of_part(operand);
+    case TENON_OP_COMPLEX:
+        REQUIRE(check, operand == TENON_F32 || operand == TENON_F64, "is not defined for %s",
+                type_name(operand));
+        return complex_type_of(operand);
+    default:
+        return operand;
+    }
 }
 
 static void check_elementwise(const Check *check) {
@@ -34,11 +54,7 @@ static void check_elementwise(const Check *check) {
             type_name(shape.type));
     for (int i = 0; i < node->operand_count; i++)
         require_operand(check, i, i < first_value ? shape_with_type(shape, TENON_PRED) : shape);
-    if (node->op == TENON_OP_COMPARE || node->op == TENON_OP_IS_FINITE)
-        shape.type = TENON_PRED;
-    if (node->op == TENON_OP_CONVERT)
-        shape.type = result_shape(check, 0).type;
-    require_result(check, 0, shape);
+    require_result(check, 0, shape_with_type(shape, elementwise_type(check, shape.type)));
     if (node->op == TENON_OP_REDUCE_PRECISION)
         REQUIRE(check, node->precision->exponent_bits >= 1 && node->precision->mantissa_bits >= 0,
                 "expected at least 1 bit of exponent and 0 of mantissa");
@@ -113,8 +129,11 @@ void verify_node(Arena *arena, Node *node, const char *file) {
         check_transfer(check);
         return;
     }
-    REQUIRE(check, !has_effects(node) || is_control_flow(node) || node->op == TENON_OP_CALL,
-            "a computation that it applies has a transfer to or from the host");
+    bool applies = !is_control_flow(node) && node->op != TENON_OP_CALL;
+    for (int i = 0; applies && i < node->body_count; i++)
+        REQUIRE(
+            check, !node->bodies[i]->has_effects,
+            "a computation that it applies has a transfer to or from the host, or other effects");
     switch (node->op) {
     case TENON_OP_CALL:
         check_call(check);
@@ -143,6 +162,16 @@ void verify_node(Arena *arena, Node *node, const char *file) {
     case TENON_OP_DOT:
     case TENON_OP_CONVOLUTION:
         check_contraction(check);
+        break;
+    case TENON_OP_FFT:
+    case TENON_OP_CHOLESKY:
+    case TENON_OP_TRIANGULAR_SOLVE:
+    case TENON_OP_RANDOM_BITS:
+    case TENON_OP_RANDOM:
+        check_numerical(check);
+        break;
+    case TENON_OP_CUSTOM_CALL:
+        require_counts(check, node->custom_call->operand_count, node->custom_call->result_count, 0);
         break;
     case TENON_OP_LOOP:
         break; // the plan checker bounds its views

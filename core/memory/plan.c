@@ -50,8 +50,9 @@ static Boundary entry_boundary(Planner *planner, const Module *module, Graph *en
                          NEW_ARRAY(arena, int, entry->result_count)};
     for (int i = 0; i < entry->result_count; i++) {
         const tenon_port *port = &module->results[i];
-        bool aliased = port->alias >= 0 && can_share(planner->plan->target, port->shape,
-                                                     module->parameters[port->alias].shape);
+        bool aliased =
+            port->alias >= 0 && can_share(planner->plan->target, entry->results[i]->shape,
+                                          entry->parameters[port->alias]->shape);
         boundary.homes[i] = aliased ? port->alias : -1;
     }
     match_donors(planner, module, entry, boundary.homes);

@@ -70,7 +70,7 @@ Step *step_of_task(Plan *plan, Task *task) {
         step->slots[i] = buffer_in_slot(task, i);
     if (task->kind == TASK_COPY)
         step->kind = step->slots[0]->bytes > 0 ? STEP_COPY : STEP_NOTHING;
-    else if (is_transfer(task->node))
+    else if (is_transfer(task->node) || target_host_call(plan->target, task->node))
         step->kind = STEP_TRANSFER;
     else
         set_graph_region(plan, step);

@@ -67,7 +67,7 @@ static bool fold_element(Node *node, const uint64_t in[3], uint64_t *out) {
 
 static bool fold_arithmetic(Node *node, char *elements) {
     Shape shape = node->results[0]->shape;
-    if (type_is_float(shape.type) || type_is_float(node->operands[0]->shape.type))
+    if (type_is_inexact(shape.type) || type_is_inexact(node->operands[0]->shape.type))
         return false;
     for (int64_t i = 0; i < tenon_shape_elements(shape); i++) {
         uint64_t in[3] = {0};
@@ -107,7 +107,7 @@ Value *fold_constants(Builder *builder, Node *node) {
     for (int i = 0; i < node->operand_count; i++)
         if (!is_known(node->operands[i]))
             return NULL;
-    char elements[MAX_FOLDED_ELEMENTS * sizeof(uint64_t)];
+    char elements[MAX_FOLDED_ELEMENTS * MAX_ELEMENT_BYTES];
     if (!(is_elementwise(node) ? fold_arithmetic : fold_movement)(node, elements))
         return NULL;
     return build_constant(builder, shape,

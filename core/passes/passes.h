@@ -1,4 +1,4 @@
-// The passes, and the list that orders them. Each returns a new graph with the same signature.
+// The passes, and the list that orders them. Each returns a graph that does the same work.
 
 #ifndef TENON_PASSES_PASSES_H
 #define TENON_PASSES_PASSES_H
@@ -7,6 +7,15 @@
 
 // Replaces each call with the body that it calls.
 Graph *inline_calls(Target *target, Graph *graph);
+
+// Writes out the FFTs, factorisations and generators that the device does not take whole.
+Graph *decompose(Target *target, Graph *graph);
+
+// Leaves only the types that the device has. Parameters and results take their stored shapes.
+Graph *retype(Target *target, Graph *graph);
+
+// Does nothing unless the options forbid folding.
+Graph *hide_constants(Target *target, Graph *graph);
 
 // Folds, merges and drops nodes, and unrolls short loops. No node is left with work of size zero.
 Graph *simplify(Target *target, Graph *graph);

@@ -13,6 +13,9 @@ typedef struct Stage {
 
 static const Stage stages[] = {
     {"inline", inline_calls, .in_reference_mode = true},
+    {"decompose", decompose, .in_reference_mode = true},
+    {"retype", retype, .in_reference_mode = true},
+    {"hide-constants", hide_constants, .in_reference_mode = false},
     {"simplify", simplify, .in_reference_mode = false},
     {"expand", expand, .in_reference_mode = true, .lowers = true},
     {"fuse", fuse, .in_reference_mode = false, .lowers = true},
@@ -40,8 +43,10 @@ Lowered run_passes(Target *target, const Module *module) {
         offered |= stage->lowers;
         if (target->options->reference && !stage->in_reference_mode)
             continue;
-        current.entry = stage->run(target, current.entry);
-        after_stage(target, stage->name, current);
+        Graph *before = current.entry;
+        current.entry = stage->run(target, before);
+        if (current.entry != before || stage == stages)
+            after_stage(target, stage->name, current);
     }
     return (Lowered){current.entry, false};
 }

@@ -73,9 +73,13 @@ static bool simplify_lone_result(Builder *builder, Node *node, Value **result) {
     return *result;
 }
 
+static bool hides_constant(const Rewriter *rewriter, Node *node) {
+    return rewriter->pass->target->options->no_folding && node->op == TENON_OP_CONVERT;
+}
+
 static void simplify_rule(Rewriter *rewriter, Node *draft, Value **results) {
     Builder *builder = &rewriter->builder;
-    if (is_transfer(draft)) {
+    if (is_transfer(draft) || draft->op == TENON_OP_CUSTOM_CALL) {
         rewrite_keep(rewriter, draft, results);
         return;
     }
@@ -90,7 +94,8 @@ static void simplify_rule(Rewriter *rewriter, Node *draft, Value **results) {
         return;
     }
     bool replaced = node.body_count > 0 ? simplify_reduction(rewriter, &node, results)
-                                        : simplify_lone_result(builder, &node, results);
+                                        : !hides_constant(rewriter, &node) &&
+                                              simplify_lone_result(builder, &node, results);
     if (!replaced)
         keep_once(rewriter, &node, results);
 }

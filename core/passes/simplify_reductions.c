@@ -49,7 +49,8 @@ static bool may_repeat_initial(Node *node) {
         return true;
     Value *initial = node->operands[1];
     const void *element = splat_element(initial);
-    return element && tenon_element_get(initial->shape.type, element) == (op == TENON_OP_MULTIPLY);
+    return element && !type_is_complex(initial->shape.type) &&
+           tenon_element_get(initial->shape.type, element) == (op == TENON_OP_MULTIPLY);
 }
 
 // Going backward, what has been combined so far comes after the new element.

@@ -61,8 +61,8 @@ typedef struct Instruction {
     VECTOR(const Named *) operands;
     VECTOR(Graph *) bodies;
     AnyAttributes *attributes;
-    int64_t index;      // of get-tuple-element
-    const char *target; // of custom-call
+    int64_t index; // of get-tuple-element
+    tenon_custom_call call;
     const char *label, *source;
 } Instruction;
 
@@ -84,6 +84,9 @@ const Named *read_instruction(HloReader *reader);
 
 // hlo_attributes.c
 void read_attributes(HloReader *reader, Instruction *instruction);
+
+// hlo_custom_call.c
+void read_call_config(Scanner *scanner, tenon_custom_call *call);
 
 // hlo_metadata.c
 void read_source_tables(HloReader *reader);

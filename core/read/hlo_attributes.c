@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "read/hlo.h"
 
 typedef VECTOR(int64_t) IntVector;
@@ -20,6 +21,16 @@ static bool read_flag(Scanner *scanner) {
     return false;
 }
 
+static int64_t read_choice(Scanner *scanner, const Field *field) {
+    Text all = {.arena = scanner->arena};
+    for (int i = 0; field->words[i]; i++) {
+        if (scan_accept_word(scanner, field->words[i]))
+            return i;
+        text_add(&all, "%s%s", i == 0 ? "" : field->words[i + 1] ? ", " : " or ", field->words[i]);
+    }
+    scan_expected(scanner, all.bytes);
+}
+
 static bool read_field(Scanner *scanner, Instruction *instruction, Word key) {
     const Field *field = op_fields(instruction->op);
     while (field->kind != FIELD_END && !(field->name && word_is(key, field->name)))
@@ -31,6 +42,8 @@ static bool read_field(Scanner *scanner, Instruction *instruction, Word key) {
         *(Ints *)member = read_integer_list(scanner);
     else if (field->kind == FIELD_LIST_OF_ONE)
         *(Ints *)member = ints_filled(scanner->arena, 1, scan_integer(scanner));
+    else if (field->kind == FIELD_CHOICE)
+        *(int64_t *)member = read_choice(scanner, field);
     else
         *(int64_t *)member = field->kind == FIELD_FLAG ? read_flag(scanner) : scan_integer(scanner);
     return true;
@@ -173,7 +186,9 @@ static bool read_is_total_order(Scanner *scanner, const Instruction *instruction
         return true;
     const ShapeTree *first = instruction->operands.count ? instruction->operands.at[0]->tree : NULL;
     tenon_type type = first && first->leaf_count ? first->leaves[0].type : TENON_F32;
-    const char *own = type_is_float(type) ? "FLOAT" : type_is_signed(type) ? "SIGNED" : "UNSIGNED";
+    const char *own = type_is_inexact(type)  ? "FLOAT"
+                      : type_is_signed(type) ? "SIGNED"
+                                             : "UNSIGNED";
     if (!scan_accept_word(scanner, own))
         scan_expected(scanner, arena_format(scanner->arena, "%s or TOTALORDER", own));
     return false;
@@ -207,8 +222,12 @@ static bool read_own_syntax(Scanner *scanner, Instruction *instruction, Word key
         read_dim_labels(scanner, &attributes->convolution);
     else if (op == TENON_NO_OP && word_is(key, "index"))
         instruction->index = scan_integer(scanner);
-    else if (op == TENON_NO_OP && word_is(key, "custom_call_target"))
-        instruction->target = scan_string(scanner);
+    else if (op == TENON_OP_CUSTOM_CALL && word_is(key, "custom_call_target"))
+        instruction->call.target = scan_string(scanner);
+    else if (op == TENON_OP_CUSTOM_CALL && word_is(key, "custom_call_has_side_effect"))
+        instruction->call.has_effects = read_flag(scanner);
+    else if (op == TENON_OP_CUSTOM_CALL && word_is(key, "backend_config"))
+        read_call_config(scanner, &instruction->call);
     else
         return false;
     return true;
@@ -316,7 +335,7 @@ void read_attributes(HloReader *reader, Instruction *instruction) {
             continue;
         if (word_is(key, "metadata"))
             read_metadata(reader, instruction);
-        else if (is_ignorable(key) || word_is(instruction->opcode, "custom-call") ||
+        else if (is_ignorable(key) || instruction->op == TENON_OP_CUSTOM_CALL ||
                  word_is(instruction->opcode, "send-done"))
             scan_skip_value(scanner);
         else

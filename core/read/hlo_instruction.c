@@ -75,16 +75,20 @@ static Value *const *tuple_element(const Instruction *instruction) {
     return forward(instruction, tuple->leaves + element->first_leaf, element->leaf_count);
 }
 
-static void require_identity_target(const Instruction *instruction) {
+static Value *const *add_custom_call(HloReader *reader, const Instruction *instruction) {
     static const char *const identities[] = {"Sharding", "LayoutConstraint",
                                              "annotate_device_placement"};
-    if (!instruction->target)
+    tenon_custom_call call = instruction->call;
+    if (!call.target)
         scan_fail(&instruction->place, TENON_INVALID, "custom-call: expected custom_call_target");
+    ValueVector operands = flatten_operands(reader->arena, instruction);
     for (int i = 0; i < COUNT_OF(identities); i++)
-        if (strcmp(instruction->target, identities[i]) == 0)
-            return;
-    scan_fail(&instruction->place, TENON_UNSUPPORTED, "the custom call '%.200s' is not supported",
-              instruction->target);
+        if (strcmp(call.target, identities[i]) == 0)
+            return forward(instruction, operands.at, operands.count);
+    call.operand_count = operands.count;
+    call.result_count = instruction->tree->leaf_count;
+    return build_custom_call(&reader->builder, call, operands.at, instruction->tree->leaves)
+        ->results;
 }
 
 // HLO lets the predicate of a select and the bounds of a clamp be scalars.
@@ -145,8 +149,7 @@ static Value *const *pass_on_order(HloReader *reader, const Instruction *instruc
 }
 
 static bool only_forwards(Word opcode) {
-    return word_is(opcode, "tuple") || word_is(opcode, "opt-barrier") || word_is(opcode, "copy") ||
-           word_is(opcode, "custom-call");
+    return word_is(opcode, "tuple") || word_is(opcode, "opt-barrier") || word_is(opcode, "copy");
 }
 
 static tenon_op find_op(const Instruction *instruction) {
@@ -168,14 +171,15 @@ static Value *const *read_operation(HloReader *reader, Instruction *instruction)
     read_attributes(reader, instruction);
     if (instruction->op == TENON_OP_SEND)
         return add_send(reader, instruction);
+    if (instruction->op == TENON_OP_CUSTOM_CALL)
+        return add_custom_call(reader, instruction);
     if (only_orders(instruction->opcode))
         return pass_on_order(reader, instruction);
     if (instruction->op != TENON_NO_OP)
         return add_node(reader, instruction);
     if (!only_forwards(instruction->opcode))
         return tuple_element(instruction);
-    if (word_is(instruction->opcode, "custom-call"))
-        require_identity_target(instruction);
+
     ValueVector leaves = flatten_operands(reader->arena, instruction);
     return forward(instruction, leaves.at, leaves.count);
 }

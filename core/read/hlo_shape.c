@@ -100,6 +100,15 @@ static void read_element(Scanner *scanner, tenon_type type, char *element) {
         scan_expected(&place, arena_format(scanner->arena, "a value of type %s", type_name(type)));
 }
 
+// complex = "(" element "," element ")"
+static void read_complex(Scanner *scanner, tenon_type part, char *element) {
+    scan_expect(scanner, '(');
+    read_element(scanner, part, element);
+    scan_expect(scanner, ',');
+    read_element(scanner, part, element + type_bytes(part));
+    scan_expect(scanner, ')');
+}
+
 static void refuse_elided(const Scanner *scanner) {
     Scanner ahead = *scanner;
     if (scan_accept(&ahead, '{') && scan_accept_word(&ahead, "..."))
@@ -109,10 +118,11 @@ static void refuse_elided(const Scanner *scanner) {
             "argument, or print with print_large_constants");
 }
 
-// rows = element | "{" [rows ("," rows)*] "}"
+// rows = element | complex | "{" [rows ("," rows)*] "}"
 static void read_rows(Scanner *scanner, Shape shape, char *elements) {
     if (shape.rank == 0) {
-        read_element(scanner, shape.type, elements);
+        (type_is_complex(shape.type) ? read_complex : read_element)(
+            scanner, tenon_type_of_part(shape.type), elements);
         return;
     }
     Scanner place = *scanner;

@@ -158,7 +158,7 @@ static Word skip_string(Scanner *scanner) {
     return inside;
 }
 
-const char *scan_string(Scanner *scanner) {
+const char *scan_bytes(Scanner *scanner, size_t *out_size) {
     Word raw = skip_string(scanner);
     char *string = arena_string(scanner->arena, raw.text, raw.length);
     char *out = string;
@@ -176,7 +176,12 @@ const char *scan_string(Scanner *scanner) {
         }
     }
     *out = '\0';
+    *out_size = (size_t)(out - string);
     return string;
+}
+
+const char *scan_string(Scanner *scanner) {
+    return scan_bytes(scanner, &(size_t){0});
 }
 
 void scan_skip_value(Scanner *scanner) {

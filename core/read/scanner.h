@@ -48,6 +48,8 @@ Word scan_word(Scanner *scanner, const char *what);
 int64_t scan_integer(Scanner *scanner);
 // In double quotes, with C's escapes.
 const char *scan_string(Scanner *scanner);
+// Likewise, for a string that may hold NULs.
+const char *scan_bytes(Scanner *scanner, size_t *out_size);
 // Passes over a word, a string, or anything in balanced brackets.
 void scan_skip_value(Scanner *scanner);
 

@@ -20,6 +20,7 @@ tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer
     for (int i = 0; i < shape.rank; i++)
         buffer->dims[i] = shape.dims[i];
     buffer->shape = (Shape){shape.type, shape.rank, buffer->dims};
+    buffer->stored = stored_shape(device->info.types, buffer->shape, buffer->dims);
     buffer->bytes = tenon_shape_bytes(shape);
     pthread_mutex_init(&buffer->lock, NULL);
     *out_buffer = buffer;
@@ -39,7 +40,8 @@ tenon_status tenon_buffer_create(tenon_device *device, tenon_shape shape, const 
     ENSURE_ERROR(error);
     TRY(buffer_create_empty(device, shape, out_buffer, error));
     tenon_buffer *buffer = *out_buffer;
-    tenon_status status = device_allocate(device, device_array_bytes(device, shape),
+    Target target = {.plugin = device->plugin, .backend = device->backend};
+    tenon_status status = device_allocate(device, target_array_bytes(&target, buffer->stored),
                                           SHAPE_TEXT(shape), &buffer->memory, error);
     buffer->has_memory = status == TENON_OK;
     if (status == TENON_OK && data)
@@ -51,7 +53,7 @@ static tenon_status import_memory(tenon_buffer *buffer, void *data, tenon_error 
     const tenon_device *device = buffer->device;
     if (!device->plugin->import)
         return error_set(error, TENON_UNSUPPORTED, "%s cannot use host memory", device->name);
-    if (!data || (uintptr_t)data % type_bytes(buffer->shape.type) != 0)
+    if (!data || (uintptr_t)data % type_bytes(tenon_type_of_part(buffer->shape.type)) != 0)
         return error_set(error, TENON_INVALID,
                          "the memory for %s is NULL, or not aligned for its elements",
                          SHAPE_TEXT(buffer->shape));
@@ -165,7 +167,7 @@ tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes, t
     tenon_status status = buffer_await(buffer, false, stream, error);
     if (status == TENON_OK && bytes > 0)
         status = device->plugin->download(device->backend, stream, data, buffer_address(buffer),
-                                          buffer->shape, error);
+                                          buffer->stored, error);
     if (status != TENON_OK)
         stream_drain(device, stream);
     stream_return(device, stream);
@@ -177,7 +179,7 @@ static tenon_status upload(tenon_buffer *buffer, tenon_stream *stream, const voi
     tenon_device *device = buffer->device;
     TRY(buffer_await(buffer, true, stream, error));
     tenon_status status = device->plugin->upload(device->backend, stream, buffer_address(buffer),
-                                                 data, buffer->shape, error);
+                                                 data, buffer->stored, error);
     return finish_on_stream(buffer, stream, status, error);
 }
 

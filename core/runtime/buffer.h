@@ -11,6 +11,7 @@ enum { MAX_READING_STREAMS = 8 };
 struct tenon_buffer {
     tenon_device *device;
     Shape shape;
+    Shape stored; // as the plugin sees it
     int64_t dims[TENON_MAX_RANK];
     size_t bytes; // on the host
     uint64_t memory;

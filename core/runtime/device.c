@@ -15,6 +15,7 @@ static tenon_status complete_info(tenon_device_info *info, tenon_error *error) {
     info->description[sizeof info->description - 1] = '\0';
     info->alignment = info->alignment ? info->alignment : TENON_ARENA_ALIGNMENT;
     info->workers = MAX(info->workers, 1);
+    info->types |= TENON_BASIC_TYPES;
     info->max_loads = info->max_loads > 0 ? info->max_loads : DEFAULT_MAX_LOADS;
     info->max_operations = info->max_operations > 0 ? info->max_operations : DEFAULT_MAX_OPERATIONS;
     info->cache_bytes = info->cache_bytes ? info->cache_bytes : info->max_local_bytes;
@@ -190,6 +191,18 @@ tenon_status device_open_fallback(const tenon_device *device, tenon_device **out
     }
 }
 
+tenon_device *device_accepting(tenon_runtime *runtime, const tenon_region *region) {
+    for (Plugin *plugin = runtime->plugins; plugin < runtime->plugins + runtime->plugin_count;
+         plugin++) {
+        tenon_device *device = NULL;
+        if (!plugin->manifest.problem && plugin->manifest.fallback > 0 &&
+            open_device(runtime, plugin, 0, &device, &(tenon_error){0}) == TENON_OK && device &&
+            device->plugin->supports(device->backend, region) == TENON_ACCEPTED)
+            return device;
+    }
+    return NULL;
+}
+
 const char *tenon_device_name(const tenon_device *device) {
     return device->name;
 }
@@ -217,9 +230,4 @@ tenon_status device_allocate(const tenon_device *device, size_t bytes, const cha
         error_add_context(error, status, "%s cannot allocate %zu bytes for %s", device->name, bytes,
                           purpose);
     return status;
-}
-
-size_t device_array_bytes(const tenon_device *device, Shape shape) {
-    return target_array_bytes(&(Target){.plugin = device->plugin, .backend = device->backend},
-                              shape);
 }

@@ -48,16 +48,29 @@ static const tenon_port *plain_ports(Arena *arena, Value *const *values, int cou
     return ports;
 }
 
+// Any fallback device will do for a custom call, since few have one.
+static tenon_device *device_for_call(tenon_executable *executable, const Step *step) {
+    Node *node = step->tasks[0]->node;
+    tenon_device *other = device_accepting(executable->device->runtime, &step->region);
+    if (!other)
+        arena_fail(&executable->arena, TENON_UNSUPPORTED,
+                   "the custom call '%.200s' is not supported ('%s', line %d)",
+                   node->custom_call->target, node->origin->name, node->origin->line);
+    return other;
+}
+
 static const tenon_remark *compile_fallback(tenon_executable *executable, Step *step) {
     Arena *arena = &executable->arena;
     Node *node = step->tasks[0]->node;
+    bool is_call = node->op == TENON_OP_CUSTOM_CALL;
+    tenon_device *other = is_call ? device_for_call(executable, step) : NULL;
     if (executable->options.no_fallback)
         require_of_step(
             executable, step,
             error_set(arena->error, TENON_UNSUPPORTED, "it declines, and fallback is forbidden"));
-    tenon_device *other = NULL;
-    require_of_step(executable, step,
-                    device_open_fallback(executable->device, &other, arena->error));
+    if (!other)
+        require_of_step(executable, step,
+                        device_open_fallback(executable->device, &other, arena->error));
     Graph *graph = step->region.graph;
     size_t *largest = &executable->staging_bytes;
     const Module *module =
@@ -69,9 +82,10 @@ static const tenon_remark *compile_fallback(tenon_executable *executable, Step *
     options.memory_limit = -1;
     require_of_step(executable, step,
                     compile_module(other, module, &options, &step->fallback, arena->error));
-    return remark_on(arena, node->origin, node->results[0]->shape,
-                     arena_format(arena, "%s declines this %s, so it runs on %s",
-                                  executable->device->name, op_name(node->op), other->name));
+    return remark_on(
+        arena, node->origin, node->results[0]->shape,
+        arena_format(arena, "%s declines this %s, so it runs on %s", executable->device->name,
+                     is_call ? node->custom_call->target : op_name(node->op), other->name));
 }
 
 static void compile_fallbacks(tenon_executable *executable) {
@@ -188,6 +202,9 @@ static tenon_status compile_module(tenon_device *device, const Module *module,
     executable->options = *options;
     executable->target = (Target){&executable->arena, device->plugin, device->backend, device->info,
                                   .options = &executable->options};
+    pthread_mutex_lock(&device->runtime->lock);
+    executable->target.calls = device->runtime->calls;
+    pthread_mutex_unlock(&device->runtime->lock);
     if (options->threads > 0 && device->info.uses_host_threads)
         executable->target.info.workers = options->threads;
     pthread_mutex_init(&executable->lock, NULL);

@@ -59,7 +59,7 @@ static tenon_status move_aliased_inputs(const Run *run) {
             buffer_take_memory(result, input);
         else if (input != result && input->bytes > 0)
             TRY(device->plugin->copy(device->backend, run->context->streams[0],
-                                     buffer_address(result), buffer_address(input), input->shape,
+                                     buffer_address(result), buffer_address(input), input->stored,
                                      run->error));
     }
     return TENON_OK;

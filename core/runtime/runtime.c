@@ -61,6 +61,8 @@ tenon_status tenon_runtime_create(const char *plugin_path, tenon_runtime **out_r
     tenon_status status =
         arena_guard(&runtime->arena, discover, &(Discovery){runtime, plugin_path}, error);
     if (status == TENON_OK)
+        status = add_own_calls(runtime, error);
+    if (status == TENON_OK)
         *out_runtime = runtime;
     else
         tenon_runtime_release(runtime);
@@ -87,6 +89,7 @@ void tenon_runtime_release(tenon_runtime *runtime) {
         }
         library_unload(&plugin->library);
     }
+    release_calls(runtime);
     pthread_mutex_destroy(&runtime->lock);
     arena_release(&runtime->arena);
     free(runtime);

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "ir/ir.h"
+#include "ir/target.h"
 #include "runtime/loader.h"
 #include "runtime/manifest.h"
 
@@ -21,10 +21,12 @@ typedef struct Plugin {
 
 struct tenon_runtime {
     atomic_int references;
-    pthread_mutex_t lock; // for loading plugins and opening devices
+    pthread_mutex_t lock; // for loading plugins, opening devices and adding calls
     Arena arena;
     int plugin_count;
     Plugin *plugins; // the most preferred first
+    HostCall *calls;
+    _Atomic uint64_t seeds_given;
 };
 
 struct tenon_device {
@@ -64,6 +66,13 @@ static inline bool drop_reference(atomic_int *references) {
 // With the runtime locked. A failure is left in the plugin's report.
 void load_plugin(Plugin *plugin);
 
+// calls.c
+tenon_status add_own_calls(tenon_runtime *runtime, tenon_error *error);
+void release_calls(tenon_runtime *runtime);
+
+// A fallback device that accepts the region, whatever its rank, or NULL.
+tenon_device *device_accepting(tenon_runtime *runtime, const tenon_region *region);
+
 // The device that runs what `device` declines.
 tenon_status device_open_fallback(const tenon_device *device, tenon_device **out_device,
                                   tenon_error *error);
@@ -73,7 +82,6 @@ tenon_status require_presence(const tenon_device *device, tenon_error *error);
 // Allocates at least one byte, and says in its error what the memory was for.
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
                              uint64_t *out_memory, tenon_error *error);
-size_t device_array_bytes(const tenon_device *device, Shape shape);
 
 // A plugin must have somewhere to describe a failure, whether or not our caller wants to know.
 #define ENSURE_ERROR(error) \

@@ -1,4 +1,4 @@
-// Transfers between a run and its caller's callbacks.
+// Transfers between a run and its caller's callbacks, and the custom calls that the host runs.
 //
 // Arrays pass through the context's staging memory. Each recv has a part of that to itself, since
 // the caller may write to it until the recv is done; all else takes turns in the rest.
@@ -19,18 +19,37 @@ static Node *node_of(const Step *step) {
     return step->tasks[0]->node;
 }
 
+static bool is_call(Node *node) {
+    return node->op == TENON_OP_CUSTOM_CALL;
+}
+
+static int array_count(Node *node) {
+    return is_call(node) ? node->operand_count + node->result_count : transferred_count(node);
+}
+
+// How many of the first arrays go to the host. The others come from it.
+static int outgoing_count(Node *node) {
+    return is_call(node) ? node->operand_count : goes_to_host(node) ? array_count(node) : 0;
+}
+
+static int slot_of(Node *node, int array) {
+    int outgoing = outgoing_count(node);
+    return array < outgoing ? array : node->operand_count + array - outgoing;
+}
+
 static Shape shape_at(Node *node, int array) {
-    return (goes_to_host(node) ? node->operands : node->results)[array]->shape;
+    int result = slot_of(node, array) - node->operand_count;
+    return (result < 0 ? node->operands[array] : node->results[result])->shape;
 }
 
 static size_t header_bytes(Node *node) {
-    return align_up(sizeof(Parcel) + transferred_count(node) * (sizeof(Shape) + sizeof(void *)),
+    return align_up(sizeof(Parcel) + array_count(node) * (sizeof(Shape) + sizeof(void *)),
                     STAGING_ALIGNMENT);
 }
 
 static size_t parcel_bytes(Node *node) {
     size_t bytes = header_bytes(node);
-    for (int i = 0; i < transferred_count(node); i++)
+    for (int i = 0; i < array_count(node); i++)
         bytes += align_up(tenon_shape_bytes(shape_at(node, i)), STAGING_ALIGNMENT);
     return bytes;
 }
@@ -41,7 +60,8 @@ void plan_transfers(tenon_executable *executable) {
         Step *step = plan->steps.at[i];
         if (step->kind != STEP_TRANSFER)
             continue;
-        PUSH(&executable->arena, executable->transfers, step);
+        if (!is_call(node_of(step)))
+            PUSH(&executable->arena, executable->transfers, step);
         if (node_of(step)->op != TENON_OP_RECV && node_of(step)->op != TENON_OP_RECV_DONE)
             executable->staging_bytes = MAX(executable->staging_bytes, parcel_bytes(node_of(step)));
     }
@@ -105,6 +125,17 @@ static tenon_status call_back(const Executor *executor, Node *node, const Parcel
                      op_name(node->op), node->origin->name, node->origin->line, cause.message);
 }
 
+static tenon_status call_handler(const Executor *executor, Node *node, const Parcel *parcel) {
+    const HostCall *call = target_host_call(&executor->executable->target, node);
+    tenon_error cause = {.message = "it gave no reason"};
+    tenon_status status =
+        call->handler(call->context, node->custom_call, parcel->transfer.arrays, &cause);
+    if (status == TENON_OK)
+        return TENON_OK;
+    return error_set(executor->error, status, "%.100s failed at '%.100s' (line %d): %.700s",
+                     call->target, node->origin->name, node->origin->line, cause.message);
+}
+
 // ---- Steps -------------------------------------------------------------------------------------
 
 static Parcel *parcel_of(const Context *context, const Step *step) {
@@ -112,7 +143,7 @@ static Parcel *parcel_of(const Context *context, const Step *step) {
 }
 
 static void lay_out(Parcel *parcel, Node *node) {
-    int count = transferred_count(node);
+    int count = array_count(node);
     Shape *shapes = (Shape *)(parcel + 1);
     void **arrays = (void **)(shapes + count);
     char *next = (char *)parcel + header_bytes(node);
@@ -121,24 +152,26 @@ static void lay_out(Parcel *parcel, Node *node) {
         arrays[i] = next;
         next += align_up(tenon_shape_bytes(shapes[i]), STAGING_ALIGNMENT);
     }
-    *parcel = (Parcel){{node->channel ? node->channel->id : 0, count, shapes, arrays}};
+    const tenon_channel *channel = is_call(node) ? NULL : node->channel;
+    *parcel = (Parcel){{channel ? channel->id : 0, count,
+                        channel && channel->shapes ? channel->shapes : shapes, arrays}};
 }
 
-static tenon_status move_arrays(const Executor *executor, const Step *step, const Parcel *parcel) {
+static tenon_status move_arrays(const Executor *executor, const Step *step, const Parcel *parcel,
+                                bool to_host) {
     Node *node = node_of(step);
-    const tenon_address *addresses = addresses_of(executor, step);
     tenon_stream *stream = executor->context->streams[0];
-    for (int i = 0; i < parcel->transfer.count; i++) {
-        Shape shape = parcel->transfer.shapes[i];
+    int end = to_host ? outgoing_count(node) : array_count(node);
+    for (int i = to_host ? 0 : outgoing_count(node); i < end; i++) {
+        Shape shape = shape_at(node, i);
         void *array = parcel->transfer.arrays[i];
+        tenon_address address = addresses_of(executor, step)[slot_of(node, i)];
         if (tenon_shape_bytes(shape) == 0)
             continue;
-        tenon_status status = goes_to_host(node)
-                                  ? executor->plugin->download(executor->backend, stream, array,
-                                                               addresses[i], shape, executor->error)
-                                  : executor->plugin->upload(executor->backend, stream,
-                                                             addresses[node->operand_count + i],
-                                                             array, shape, executor->error);
+        tenon_status status = to_host ? executor->plugin->download(executor->backend, stream, array,
+                                                                   address, shape, executor->error)
+                                      : executor->plugin->upload(executor->backend, stream, address,
+                                                                 array, shape, executor->error);
         TRY(blame_step(executor, step, status));
     }
     return TENON_OK;
@@ -149,7 +182,7 @@ static tenon_status finish_recv(const Executor *executor, const Step *step, Parc
         return TENON_OK;
     parcel->is_open = false;
     TRY(call_back(executor, node_of(step), parcel));
-    return move_arrays(executor, step, parcel);
+    return move_arrays(executor, step, parcel, false);
 }
 
 tenon_status run_transfer(const Executor *executor, const Step *step) {
@@ -158,11 +191,10 @@ tenon_status run_transfer(const Executor *executor, const Step *step) {
     if (node->op == TENON_OP_RECV_DONE)
         return finish_recv(executor, step, parcel);
     lay_out(parcel, node);
-    if (goes_to_host(node))
-        TRY(move_arrays(executor, step, parcel));
-    TRY(call_back(executor, node, parcel));
+    TRY(move_arrays(executor, step, parcel, true));
+    TRY((is_call(node) ? call_handler : call_back)(executor, node, parcel));
     parcel->is_open = node->op == TENON_OP_RECV && executor->callbacks->recv_done;
-    return goes_to_host(node) || parcel->is_open ? TENON_OK : move_arrays(executor, step, parcel);
+    return parcel->is_open ? TENON_OK : move_arrays(executor, step, parcel, false);
 }
 
 void abandon_recvs(const Executor *executor) {

@@ -12,10 +12,6 @@ static const char *name_of(tenon_type type) {
     return tenon_type_describe(type)->name;
 }
 
-static int width_of(tenon_type type) {
-    return 8 * size_of(type);
-}
-
 // ---- Forms -------------------------------------------------------------------------------------
 
 Scalar scalar_from_stored(Draft *draft, tenon_type type, const char *expression) {

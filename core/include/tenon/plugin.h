@@ -34,26 +34,26 @@ extern "C" {
     X(CEIL, 8, "ceil", 1, ELEMENTWISE, FLOATS)                              \
     X(ROUND_AWAY, 9, "round-nearest-afz", 1, ELEMENTWISE, FLOATS)           \
     X(ROUND_EVEN, 10, "round-nearest-even", 1, ELEMENTWISE, FLOATS)         \
-    X(SQRT, 11, "sqrt", 1, ELEMENTWISE, FLOATS)                             \
-    X(RSQRT, 12, "rsqrt", 1, ELEMENTWISE, FLOATS)                           \
-    X(CBRT, 13, "cbrt", 1, ELEMENTWISE, FLOATS)                             \
-    X(EXP, 14, "exponential", 1, ELEMENTWISE, FLOATS)                       \
-    X(EXPM1, 15, "exponential-minus-one", 1, ELEMENTWISE, FLOATS)           \
-    X(LOG, 16, "log", 1, ELEMENTWISE, FLOATS)                               \
-    X(LOG1P, 17, "log-plus-one", 1, ELEMENTWISE, FLOATS)                    \
-    X(LOGISTIC, 18, "logistic", 1, ELEMENTWISE, FLOATS)                     \
+    X(SQRT, 11, "sqrt", 1, ELEMENTWISE, INEXACT)                            \
+    X(RSQRT, 12, "rsqrt", 1, ELEMENTWISE, INEXACT)                          \
+    X(CBRT, 13, "cbrt", 1, ELEMENTWISE, INEXACT)                            \
+    X(EXP, 14, "exponential", 1, ELEMENTWISE, INEXACT)                      \
+    X(EXPM1, 15, "exponential-minus-one", 1, ELEMENTWISE, INEXACT)          \
+    X(LOG, 16, "log", 1, ELEMENTWISE, INEXACT)                              \
+    X(LOG1P, 17, "log-plus-one", 1, ELEMENTWISE, INEXACT)                   \
+    X(LOGISTIC, 18, "logistic", 1, ELEMENTWISE, INEXACT)                    \
     X(ERF, 19, "erf", 1, ELEMENTWISE, FLOATS)                               \
-    X(SIN, 20, "sine", 1, ELEMENTWISE, FLOATS)                              \
-    X(COS, 21, "cosine", 1, ELEMENTWISE, FLOATS)                            \
-    X(TAN, 22, "tan", 1, ELEMENTWISE, FLOATS)                               \
-    X(ASIN, 23, "asin", 1, ELEMENTWISE, FLOATS)                             \
-    X(ACOS, 24, "acos", 1, ELEMENTWISE, FLOATS)                             \
-    X(SINH, 25, "sinh", 1, ELEMENTWISE, FLOATS)                             \
-    X(COSH, 26, "cosh", 1, ELEMENTWISE, FLOATS)                             \
-    X(TANH, 27, "tanh", 1, ELEMENTWISE, FLOATS)                             \
-    X(ASINH, 28, "asinh", 1, ELEMENTWISE, FLOATS)                           \
-    X(ACOSH, 29, "acosh", 1, ELEMENTWISE, FLOATS)                           \
-    X(ATANH, 30, "atanh", 1, ELEMENTWISE, FLOATS)                           \
+    X(SIN, 20, "sine", 1, ELEMENTWISE, INEXACT)                             \
+    X(COS, 21, "cosine", 1, ELEMENTWISE, INEXACT)                           \
+    X(TAN, 22, "tan", 1, ELEMENTWISE, INEXACT)                              \
+    X(ASIN, 23, "asin", 1, ELEMENTWISE, INEXACT)                            \
+    X(ACOS, 24, "acos", 1, ELEMENTWISE, INEXACT)                            \
+    X(SINH, 25, "sinh", 1, ELEMENTWISE, INEXACT)                            \
+    X(COSH, 26, "cosh", 1, ELEMENTWISE, INEXACT)                            \
+    X(TANH, 27, "tanh", 1, ELEMENTWISE, INEXACT)                            \
+    X(ASINH, 28, "asinh", 1, ELEMENTWISE, INEXACT)                          \
+    X(ACOSH, 29, "acosh", 1, ELEMENTWISE, INEXACT)                          \
+    X(ATANH, 30, "atanh", 1, ELEMENTWISE, INEXACT)                          \
     X(IS_FINITE, 31, "is-finite", 1, ELEMENTWISE, FLOATS)                   \
     X(REDUCE_PRECISION, 32, "reduce-precision", 1, ELEMENTWISE, FLOATS)     \
     X(CONVERT, 33, "convert", 1, ELEMENTWISE, ANY)                          \
@@ -64,9 +64,9 @@ extern "C" {
     X(MULTIPLY, 38, "multiply", 2, ELEMENTWISE, ANY)                        \
     X(MULTIPLY_HIGH, 39, "mulhi", 2, ELEMENTWISE, INTEGERS)                 \
     X(DIVIDE, 40, "divide", 2, ELEMENTWISE, NUMBERS)                        \
-    X(REMAINDER, 41, "remainder", 2, ELEMENTWISE, NUMBERS)                  \
+    X(REMAINDER, 41, "remainder", 2, ELEMENTWISE, REALS)                    \
     X(POWER, 42, "power", 2, ELEMENTWISE, NUMBERS)                          \
-    X(ATAN2, 43, "atan2", 2, ELEMENTWISE, FLOATS)                           \
+    X(ATAN2, 43, "atan2", 2, ELEMENTWISE, INEXACT)                          \
     X(MAXIMUM, 44, "maximum", 2, ELEMENTWISE, ANY)                          \
     X(MINIMUM, 45, "minimum", 2, ELEMENTWISE, ANY)                          \
     X(AND, 46, "and", 2, ELEMENTWISE, BITS)                                 \
@@ -103,13 +103,22 @@ extern "C" {
     X(CALL, 77, "call", MANY, WHOLE, ANY)                                   \
     X(WHILE, 78, "while", MANY, WHOLE, ANY)                                 \
     X(CONDITIONAL, 79, "conditional", MANY, WHOLE, ANY)                     \
+    X(REAL, 80, "real", 1, ELEMENTWISE, INEXACT)                            \
+    X(IMAGINARY, 81, "imag", 1, ELEMENTWISE, INEXACT)                       \
+    X(COMPLEX, 82, "complex", 2, ELEMENTWISE, FLOATS)                       \
+    X(FFT, 83, "fft", 1, WHOLE, INEXACT)                                    \
+    X(CHOLESKY, 84, "cholesky", 1, WHOLE, INEXACT)                          \
+    X(TRIANGULAR_SOLVE, 85, "triangular-solve", 2, WHOLE, INEXACT)          \
+    X(RANDOM_BITS, 86, "rng-bit-generator", 1, WHOLE, ANY)                  \
+    X(CUSTOM_CALL, 87, "custom-call", MANY, WHOLE, ANY)                     \
     /* The rest are the core's own, and never in a region's graph. */       \
-    X(LOOP, 80, "loop", MANY, WHOLE, ANY)                                   \
-    X(SEND, 81, "send", MANY, WHOLE, ANY)                                   \
-    X(RECV, 82, "recv", 1, WHOLE, ANY)                                      \
-    X(RECV_DONE, 83, "recv-done", MANY, WHOLE, ANY)                         \
-    X(INFEED, 84, "infeed", 1, WHOLE, ANY)                                  \
-    X(OUTFEED, 85, "outfeed", MANY, WHOLE, ANY)
+    X(RANDOM, 88, "rng", 2, WHOLE, ANY)                                     \
+    X(LOOP, 89, "loop", MANY, WHOLE, ANY)                                   \
+    X(SEND, 90, "send", MANY, WHOLE, ANY)                                   \
+    X(RECV, 91, "recv", 1, WHOLE, ANY)                                      \
+    X(RECV_DONE, 92, "recv-done", MANY, WHOLE, ANY)                         \
+    X(INFEED, 93, "infeed", 1, WHOLE, ANY)                                  \
+    X(OUTFEED, 94, "outfeed", MANY, WHOLE, ANY)
 
 typedef enum tenon_op {
     TENON_NO_OP = 0,
@@ -130,9 +139,11 @@ static inline const tenon_op_info *tenon_op_describe(tenon_op op) {
     enum {
         FLOATS = TENON_KIND_FLOAT,
         INTEGERS = TENON_KIND_SIGNED | TENON_KIND_UNSIGNED,
-        NUMBERS = INTEGERS | FLOATS,
+        REALS = INTEGERS | FLOATS,
+        INEXACT = FLOATS | TENON_KIND_COMPLEX,
+        NUMBERS = INTEGERS | INEXACT,
         BITS = INTEGERS | TENON_KIND_PREDICATE,
-        ANY = BITS | FLOATS,
+        ANY = BITS | INEXACT,
     };
     static const tenon_op_info table[] = {{NULL, 0, false, 0},
 #define TENON_ROW(name, code, text, operands, form, kinds) {text, operands, (form) != 0, kinds},
@@ -217,8 +228,36 @@ typedef struct tenon_convolution {
     int64_t feature_groups, batch_groups;
 } tenon_convolution;
 
+typedef enum tenon_transform { TENON_FFT, TENON_IFFT, TENON_RFFT, TENON_IRFFT } tenon_transform;
+
+typedef struct tenon_fft {
+    int64_t transform;
+    tenon_ints lengths; // of the last dimensions, on the side that is not halved
+} tenon_fft;
+
+typedef enum tenon_flip { TENON_AS_IS, TENON_TRANSPOSED, TENON_ADJOINT } tenon_flip;
+
+// A Cholesky factorisation has only the first. Its other triangle is zeros, and a matrix that is
+// not positive definite gives all NaN.
+typedef struct tenon_triangle {
+    int64_t lower, left_side, unit_diagonal, flip;
+} tenon_triangle;
+
+// The default is Philox. The bits are those that XLA's CPU backend gives.
+typedef enum tenon_generator {
+    TENON_DEFAULT_GENERATOR,
+    TENON_THREEFRY,
+    TENON_PHILOX
+} tenon_generator;
+
+typedef struct tenon_random {
+    int64_t generator; // of rng-bit-generator
+    int64_t is_normal; // of rng, which is otherwise uniform
+} tenon_random;
+
 typedef struct tenon_channel {
     int64_t id, is_host;
+    const tenon_shape *shapes; // as the host sees the arrays, if the device has them otherwise
 } tenon_channel;
 
 // A while has this only where the core has worked it out; otherwise the pointer is NULL.
@@ -272,6 +311,10 @@ struct tenon_node {
         const tenon_repeat *repeat;
         const tenon_loop *loop;
         const tenon_channel *channel;
+        const tenon_fft *fft;
+        const tenon_triangle *triangle;
+        const tenon_random *random;
+        const tenon_custom_call *custom_call;
     };
 };
 
@@ -282,7 +325,7 @@ struct tenon_graph {
     const tenon_value *const *parameters;
     const tenon_node *const *nodes;
     const tenon_value *const *results;
-    bool has_effects; // it or a body has a transfer; never so in a region
+    bool has_effects; // it or a body has a transfer, or a custom call that says so
 };
 
 // The operation, if all that a body does is apply one to its two parameters, and their order does
@@ -415,6 +458,10 @@ typedef struct tenon_address {
     uint64_t offset;
 } tenon_address;
 
+// A set of types has one bit for each code. The basic ones are pred, s8 to u64, and f16 to f64.
+#define TENON_TYPE_BIT(type) (UINT64_C(1) << (type))
+#define TENON_BASIC_TYPES (TENON_TYPE_BIT(TENON_F64 + 1) - TENON_TYPE_BIT(TENON_PRED))
+
 // Filled in by open_device. Everything starts as zero, but for `size`.
 typedef struct tenon_device_info {
     size_t size;
@@ -422,6 +469,11 @@ typedef struct tenon_device_info {
     size_t alignment;    // a power of two; 0 means TENON_ARENA_ALIGNMENT
     size_t memory_bytes; // the most that could ever be allocated, or 0 if unknown
     bool takes_programs; // offer the whole program, before expansion, as one region
+
+    // Those that it computes with, beyond the basic ones. It never sees another. The core makes
+    // do with what there is, and stores a small type as u8, and c64[...] as f32[...,2]. Only a
+    // custom call's own description keeps the shapes that the program gave.
+    uint64_t types;
 
     // What the core's fusion needs to know, from a device that answers TENON_AS_LOOPS.
     int32_t workers;             // tiles that run at once

@@ -56,23 +56,51 @@ typedef enum tenon_type_kind {
     TENON_KIND_SIGNED = 2,
     TENON_KIND_UNSIGNED = 4,
     TENON_KIND_FLOAT = 8,
+    TENON_KIND_COMPLEX = 16,
 } tenon_type_kind;
 
-// One row for each element type: name, code, spelling, kind, bytes, bits of exponent.
-#define TENON_TYPES(X)                  \
-    X(PRED, 1, "pred", PREDICATE, 1, 0) \
-    X(S8, 2, "s8", SIGNED, 1, 0)        \
-    X(S16, 3, "s16", SIGNED, 2, 0)      \
-    X(S32, 4, "s32", SIGNED, 4, 0)      \
-    X(S64, 5, "s64", SIGNED, 8, 0)      \
-    X(U8, 6, "u8", UNSIGNED, 1, 0)      \
-    X(U16, 7, "u16", UNSIGNED, 2, 0)    \
-    X(U32, 8, "u32", UNSIGNED, 4, 0)    \
-    X(U64, 9, "u64", UNSIGNED, 8, 0)    \
-    X(F16, 10, "f16", FLOAT, 2, 5)      \
-    X(BF16, 11, "bf16", FLOAT, 2, 8)    \
-    X(F32, 12, "f32", FLOAT, 4, 8)      \
-    X(F64, 13, "f64", FLOAT, 8, 11)
+// What a float format has beside its finite numbers.
+typedef enum tenon_specials {
+    TENON_SPECIALS_NONE = 0,     // nothing: what is too large becomes the largest
+    TENON_SPECIALS_IEEE = 1,     // infinities and NaNs at the top exponent
+    TENON_SPECIALS_NAN = 2,      // a NaN of each sign, with all other bits set
+    TENON_SPECIALS_ONE_ZERO = 3, // one NaN, in the place of -0
+    TENON_SPECIALS_POWERS = 4,   // one NaN, with all bits set; no sign, mantissa or zero
+} tenon_specials;
+
+// One row for each element type: name, code, spelling, kind and bits; then, for a float, the bits
+// and the bias of its exponent, and its special values.
+#define TENON_TYPES(X)                                               \
+    X(PRED, 1, "pred", PREDICATE, 1, 0, 0, NONE)                     \
+    X(S8, 2, "s8", SIGNED, 8, 0, 0, NONE)                            \
+    X(S16, 3, "s16", SIGNED, 16, 0, 0, NONE)                         \
+    X(S32, 4, "s32", SIGNED, 32, 0, 0, NONE)                         \
+    X(S64, 5, "s64", SIGNED, 64, 0, 0, NONE)                         \
+    X(U8, 6, "u8", UNSIGNED, 8, 0, 0, NONE)                          \
+    X(U16, 7, "u16", UNSIGNED, 16, 0, 0, NONE)                       \
+    X(U32, 8, "u32", UNSIGNED, 32, 0, 0, NONE)                       \
+    X(U64, 9, "u64", UNSIGNED, 64, 0, 0, NONE)                       \
+    X(F16, 10, "f16", FLOAT, 16, 5, 15, IEEE)                        \
+    X(BF16, 11, "bf16", FLOAT, 16, 8, 127, IEEE)                     \
+    X(F32, 12, "f32", FLOAT, 32, 8, 127, IEEE)                       \
+    X(F64, 13, "f64", FLOAT, 64, 11, 1023, IEEE)                     \
+    X(C64, 14, "c64", COMPLEX, 64, 0, 0, NONE)                       \
+    X(C128, 15, "c128", COMPLEX, 128, 0, 0, NONE)                    \
+    X(S2, 16, "s2", SIGNED, 2, 0, 0, NONE)                           \
+    X(S4, 17, "s4", SIGNED, 4, 0, 0, NONE)                           \
+    X(U2, 18, "u2", UNSIGNED, 2, 0, 0, NONE)                         \
+    X(U4, 19, "u4", UNSIGNED, 4, 0, 0, NONE)                         \
+    X(F8E3M4, 20, "f8e3m4", FLOAT, 8, 3, 3, IEEE)                    \
+    X(F8E4M3, 21, "f8e4m3", FLOAT, 8, 4, 7, IEEE)                    \
+    X(F8E4M3FN, 22, "f8e4m3fn", FLOAT, 8, 4, 7, NAN)                 \
+    X(F8E4M3FNUZ, 23, "f8e4m3fnuz", FLOAT, 8, 4, 8, ONE_ZERO)        \
+    X(F8E4M3B11FNUZ, 24, "f8e4m3b11fnuz", FLOAT, 8, 4, 11, ONE_ZERO) \
+    X(F8E5M2, 25, "f8e5m2", FLOAT, 8, 5, 15, IEEE)                   \
+    X(F8E5M2FNUZ, 26, "f8e5m2fnuz", FLOAT, 8, 5, 16, ONE_ZERO)       \
+    X(F8E8M0FNU, 27, "f8e8m0fnu", FLOAT, 8, 8, 127, POWERS)          \
+    X(F6E2M3FN, 28, "f6e2m3fn", FLOAT, 6, 2, 1, NONE)                \
+    X(F6E3M2FN, 29, "f6e3m2fn", FLOAT, 6, 3, 3, NONE)                \
+    X(F4E2M1FN, 30, "f4e2m1fn", FLOAT, 4, 2, 1, NONE)
 
 typedef enum tenon_type {
     TENON_NO_TYPE = 0,
@@ -84,23 +112,32 @@ typedef enum tenon_type {
 typedef struct tenon_type_info {
     const char *name; // NULL if the code is no type
     tenon_type_kind kind;
-    int32_t bytes;
-    int32_t exponent_bits;
+    int32_t bytes, bits;
+    int32_t exponent_bits, bias;
+    tenon_specials specials;
 } tenon_type_info;
 
 static inline const tenon_type_info *tenon_type_describe(tenon_type type) {
-    static const tenon_type_info table[] = {{NULL, TENON_KIND_PREDICATE, 1, 0},
-#define TENON_ROW(name, code, text, kind, bytes, exponent) \
-    {text, TENON_KIND_##kind, bytes, exponent},
-                                            TENON_TYPES(TENON_ROW)
+    static const tenon_type_info table[] = {
+        {NULL, TENON_KIND_PREDICATE, 1, 1, 0, 0, TENON_SPECIALS_NONE},
+#define TENON_ROW(name, code, text, kind, bits, exponent, bias, specials) \
+    {text, TENON_KIND_##kind, ((bits) + 7) / 8, bits, exponent, bias, TENON_SPECIALS_##specials},
+        TENON_TYPES(TENON_ROW)
 #undef TENON_ROW
     };
     return &table[(size_t)type < sizeof table / sizeof *table ? type : TENON_NO_TYPE];
 }
 
+// The type of each part of a complex number. Any other type is its own.
+static inline tenon_type tenon_type_of_part(tenon_type type) {
+    return type == TENON_C64 ? TENON_F32 : type == TENON_C128 ? TENON_F64 : type;
+}
+
 #define TENON_MAX_RANK 32
 
-// Arrays are dense and row-major. A pred is one byte, 0 or 1.
+// Arrays are dense and row-major. A pred is one byte, 0 or 1. Any other element of under 8 bits has
+// a byte to itself, whose upper bits are ignored. A complex number is its real part, and then its
+// imaginary part.
 typedef struct tenon_shape {
     tenon_type type;
     int32_t rank;
@@ -118,7 +155,7 @@ static inline size_t tenon_shape_bytes(tenon_shape shape) {
     return (size_t)tenon_shape_elements(shape) * (size_t)tenon_type_describe(shape.type)->bytes;
 }
 
-// A shape or an element in HLO's spelling: "f32[2,3]", "0.1", "true".
+// A shape or an element in HLO's spelling: "f32[2,3]", "0.1", "true", "(1, -2)".
 typedef struct tenon_label {
     char text[256];
 } tenon_label;
@@ -126,7 +163,8 @@ typedef struct tenon_label {
 TENON_API tenon_label tenon_shape_label(tenon_shape shape);
 TENON_API tenon_label tenon_element_label(tenon_type type, const void *element);
 
-// One element as a double, and back. Floats round to nearest even; integers saturate.
+// One element as a double, and back. Floats round to nearest even; integers saturate. Of a complex
+// number the first gives the real part, and the second clears the imaginary part.
 TENON_API double tenon_element_get(tenon_type type, const void *element);
 TENON_API void tenon_element_set(tenon_type type, void *element, double value);
 
@@ -164,6 +202,36 @@ TENON_API tenon_status tenon_device_open_target(tenon_runtime *runtime, const ch
 
 TENON_API const char *tenon_device_name(const tenon_device *device);
 TENON_API const char *tenon_device_description(const tenon_device *device);
+
+// ---- Custom calls ------------------------------------------------------------------------------
+
+// The value is text: a number in decimal, "true", a string without its quotes, or "[1, 2]".
+typedef struct tenon_setting {
+    const char *name, *value;
+} tenon_setting;
+
+// One use of a function that is not an operation.
+typedef struct tenon_custom_call {
+    const char *target;
+    const char *config; // its backend_config, if that is a string; there is a NUL after it
+    size_t config_size;
+    int32_t setting_count; // its backend_config, if that is a dictionary
+    const tenon_setting *settings;
+    int32_t operand_count, result_count;
+    const tenon_shape *shapes; // of the operands, and then of the results
+    bool has_effects;          // so it runs in the program's order, even if no result is used
+} tenon_custom_call;
+
+// Reads the operands and fills the results, which are in host memory, in the order of their shapes.
+// It is called on the thread that started the run. A status other than TENON_OK ends that run.
+typedef tenon_status tenon_call_handler(void *context, const tenon_custom_call *call,
+                                        void *const *arrays, tenon_error *error);
+
+// For programs compiled from now on, on any device. It takes the place of an earlier handler of the
+// same target, and of a plugin's.
+TENON_API tenon_status tenon_runtime_add_call(tenon_runtime *runtime, const char *target,
+                                              tenon_call_handler *handler, void *context,
+                                              tenon_error *error);
 
 // ---- Programs ----------------------------------------------------------------------------------
 
@@ -223,6 +291,7 @@ typedef struct tenon_options {
     bool deterministic;     // TENON_DETERMINISTIC: the same bits from every run and every compile
     bool no_cache; // TENON_NO_CACHE: neither read nor write kernels and tuning results on disk
     bool strict_donation;     // TENON_STRICT_DONATION: fail if a donation cannot be used
+    bool no_folding;          // TENON_NO_FOLDING: work on constants runs on the device too
     int64_t memory_limit;     // TENON_MEMORY_LIMIT: on the plan's temp_bytes; -1 for none
     const char *cache_folder; // TENON_CACHE_FOLDER; NULL for tenon in the user's cache folder
     tenon_file_sink *dump;    // if set, gets the program after each pass, kernels, and the plan

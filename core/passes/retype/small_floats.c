@@ -1,0 +1,125 @@
+// The retype pass: floats of 8 bits and under, computed in f32 and rounded after each operation.
+
+#include <math.h>
+
+#include "base/float_format.h"
+#include "passes/retype/retype.h"
+
+static uint64_t bits_of(tenon_type type, double value) {
+    uint64_t bits = 0;
+    tenon_element_set(type, &bits, value);
+    return bits;
+}
+
+static Value *replace_where(Builder *b, Value *condition, uint64_t bits, Value *otherwise) {
+    return build_select(b, condition, bit_pattern(b, otherwise, bits), otherwise);
+}
+
+// ---- To f32 ------------------------------------------------------------------------------------
+
+static Value *widen_magnitude(Builder *b, Value *magnitude, FloatFormat small, FloatFormat wide) {
+    Value *moved =
+        with_bits(b, TENON_OP_SHIFT_LEFT, magnitude, wide.mantissa_bits - small.mantissa_bits);
+    Value *normal =
+        with_bits(b, TENON_OP_ADD, moved, (uint64_t)(wide.bias - small.bias) << wide.mantissa_bits);
+    Value *is_low = bits_are(b, magnitude, TENON_LT, UINT64_C(1) << small.mantissa_bits);
+    Value *finite;
+    if (small.specials == TENON_SPECIALS_POWERS) {
+        finite = replace_where(b, is_low, bits_of(TENON_F32, ldexp(1, -small.bias)), normal);
+    } else {
+        Value *steps = build_convert(b, reinterpret(b, magnitude, TENON_S32), TENON_F32);
+        Value *subnormal = scaled(b, steps, ldexp(1, 1 - small.bias - small.mantissa_bits));
+        finite = build_select(b, is_low, reinterpret(b, subnormal, TENON_U32), normal);
+    }
+    if (small.specials == TENON_SPECIALS_NONE || small.specials == TENON_SPECIALS_ONE_ZERO)
+        return finite;
+    Value *is_special = bits_are(b, magnitude, TENON_GT, small.largest);
+    if (small.specials != TENON_SPECIALS_IEEE)
+        return replace_where(b, is_special, wide.nan, finite);
+    return build_select(b, is_special, with_bits(b, TENON_OP_OR, moved, wide.overflow), finite);
+}
+
+Value *from_small_float(Builder *b, Value *value) {
+    FloatFormat small = float_format(value->shape.type);
+    FloatFormat wide = float_format(TENON_F32);
+    Value *bits = build_convert(b, part_of(value, 0), TENON_U32);
+    Value *widened = widen_magnitude(b, with_bits(b, TENON_OP_AND, bits, ~small.sign), small, wide);
+    if (small.specials == TENON_SPECIALS_ONE_ZERO)
+        widened = replace_where(b, bits_are(b, bits, TENON_EQ, small.nan), wide.nan, widened);
+    Value *sign = with_bits(b, TENON_OP_SHIFT_LEFT, with_bits(b, TENON_OP_AND, bits, small.sign),
+                            32 - type_bits(value->shape.type));
+    return reinterpret(b, either(b, widened, sign), TENON_F32);
+}
+
+// ---- From f32 or f64 ---------------------------------------------------------------------------
+
+// The code of a number that is normal in the small format, or above its largest code.
+static Value *round_normal(Builder *b, Value *magnitude, FloatFormat small, FloatFormat wide) {
+    int dropped = wide.mantissa_bits - small.mantissa_bits;
+    Value *kept = with_bits(b, TENON_OP_SHIFT_RIGHT, magnitude, dropped);
+    Value *tie_goes_up =
+        small.mantissa_bits ? with_bits(b, TENON_OP_AND, kept, 1) : number(b, kept, 1);
+    Value *bias = with_bits(b, TENON_OP_ADD, tie_goes_up, (UINT64_C(1) << (dropped - 1)) - 1);
+    Value *rounded = with_bits(b, TENON_OP_SHIFT_RIGHT, plus(b, magnitude, bias), dropped);
+    return with_bits(b, TENON_OP_SUBTRACT, rounded,
+                     (uint64_t)(wide.bias - small.bias) << small.mantissa_bits);
+}
+
+static Value *narrow_magnitude(Builder *b, Value *magnitude, FloatFormat small, tenon_type source) {
+    FloatFormat wide = float_format(source);
+    Value *code = round_normal(b, magnitude, small, wide);
+    if (small.specials == TENON_SPECIALS_POWERS) {
+        uint64_t least_rounded_up = bits_of(source, ldexp(1.5, -small.bias));
+        code = replace_where(b, bits_are(b, magnitude, TENON_LT, least_rounded_up), 0, code);
+    } else {
+        Value *steps = scaled(b, reinterpret(b, magnitude, source),
+                              ldexp(1, small.bias - 1 + small.mantissa_bits));
+        Value *whole = build_convert(b, apply(b, TENON_OP_ROUND_EVEN, steps), TENON_S32);
+        uint64_t least_normal = bits_of(source, ldexp(1, 1 - small.bias));
+        code = build_select(b, bits_are(b, magnitude, TENON_LT, least_normal),
+                            build_convert(b, whole, code->shape.type), code);
+    }
+    code = replace_where(b, bits_are(b, code, TENON_GT, small.largest), small.overflow, code);
+    return replace_where(b, bits_are(b, magnitude, TENON_GT, wide.overflow), small.nan, code);
+}
+
+Value *to_small_float(Builder *b, Value *value, tenon_type type) {
+    FloatFormat small = float_format(type);
+    // Only a format of powers reaches integers that f32 would round first.
+    bool needs_f64 = value->shape.type == TENON_F64 || (small.specials == TENON_SPECIALS_POWERS &&
+                                                        type_is_integer(value->shape.type));
+    tenon_type source = needs_f64 ? TENON_F64 : TENON_F32;
+    uint64_t wide_sign = float_format(source).sign;
+    Value *bits =
+        reinterpret(b, build_convert(b, value, source), unsigned_type_of(type_bits(source)));
+    Value *magnitude = with_bits(b, TENON_OP_AND, bits, wide_sign - 1);
+    Value *code = build_convert(b, narrow_magnitude(b, magnitude, small, source), TENON_U8);
+    Value *is_negative = bits_are(b, bits, TENON_GE, wide_sign);
+    if (small.specials == TENON_SPECIALS_ONE_ZERO)
+        is_negative = both(b, is_negative, bits_are(b, code, TENON_NE, 0));
+    if (small.specials == TENON_SPECIALS_POWERS)
+        code = replace_where(b, either(b, is_negative, bits_are(b, bits, TENON_EQ, 0)), small.nan,
+                             code);
+    else
+        code = build_select(b, is_negative, with_bits(b, TENON_OP_OR, code, small.sign), code);
+    return join_parts(b, type, &code);
+}
+
+// ---- Operations --------------------------------------------------------------------------------
+
+Value *retype_small_float(Builder *b, Node *node) {
+    Shape shape = node->results[0]->shape;
+    Value *in[3];
+    for (int i = 0; i < node->operand_count; i++)
+        in[i] = from_small_float(b, node->operands[i]);
+    Shape wide = shape_with_type(shape, shape.type == TENON_PRED ? TENON_PRED : TENON_F32);
+    const void *attributes = node->attributes;
+    // An exponent that is no narrower than the type's own must leave its subnormals alone.
+    const tenon_type_info *own = tenon_type_describe(shape.type);
+    if (node->op == TENON_OP_REDUCE_PRECISION &&
+        node->precision->exponent_bits >= own->exponent_bits)
+        attributes = KEEP(b->arena, tenon_precision, tenon_type_describe(TENON_F32)->exponent_bits,
+                          node->precision->mantissa_bits);
+    return build_convert(b, build_op(b, node->op, wide, attributes, node->operand_count, in),
+                         shape.type);
+}
