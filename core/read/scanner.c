@@ -127,6 +127,22 @@ Word scan_word(Scanner *scanner, const char *what) {
     return word;
 }
 
+Word scan_while(Scanner *scanner, bool (*belongs)(char)) {
+    Word word = {scanner->at, 0};
+    while (word.text + word.length < scanner->end && belongs(word.text[word.length]))
+        word.length++;
+    advance(scanner, word.length);
+    return word;
+}
+
+bool scan_accept_text(Scanner *scanner, const char *text) {
+    size_t length = strlen(text);
+    if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, text, length) != 0)
+        return false;
+    advance(scanner, length);
+    return true;
+}
+
 int64_t scan_integer(Scanner *scanner) {
     Scanner start = *scanner;
     bool negative = scan_peek(scanner) == '-';
@@ -142,8 +158,7 @@ int64_t scan_integer(Scanner *scanner) {
     return negative ? -value : value;
 }
 
-// Returns what lies between the quotes.
-static Word skip_string(Scanner *scanner) {
+Word scan_quoted(Scanner *scanner) {
     Scanner start = *scanner;
     if (scan_peek(scanner) != '"')
         scan_expected(scanner, "a string");
@@ -159,7 +174,7 @@ static Word skip_string(Scanner *scanner) {
 }
 
 const char *scan_string(Scanner *scanner) {
-    Word raw = skip_string(scanner);
+    Word raw = scan_quoted(scanner);
     char *string = arena_string(scanner->arena, raw.text, raw.length);
     char *out = string;
     for (const char *in = string; *in; out++) {
@@ -187,7 +202,7 @@ void scan_skip_value(Scanner *scanner) {
         if (scanner->at == scanner->end && depth > 0)
             scan_fail(&start, TENON_INVALID, "expected this bracket to be closed");
         if (c == '"') {
-            skip_string(scanner);
+            scan_quoted(scanner);
         } else if (depth > 0 || c == '{' || c == '(' || c == '[') {
             depth += (c == '{' || c == '(' || c == '[') - (c == '}' || c == ')' || c == ']');
             advance(scanner, 1);

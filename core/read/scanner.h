@@ -42,10 +42,16 @@ _Noreturn void scan_expected(const Scanner *scanner, const char *what);
 bool scan_accept(Scanner *scanner, char c);
 void scan_expect(Scanner *scanner, char c);
 bool scan_accept_word(Scanner *scanner, const char *word);
+// Whatever follows it: for signs such as "->".
+bool scan_accept_text(Scanner *scanner, const char *text);
 
 // Letters, digits and "_.-+". `what` names it in the message if there is none.
 Word scan_word(Scanner *scanner, const char *what);
+// The longest run, perhaps empty, of characters that belong. None may be a line's end.
+Word scan_while(Scanner *scanner, bool (*belongs)(char));
 int64_t scan_integer(Scanner *scanner);
+// What lies between double quotes, with its escapes as they are.
+Word scan_quoted(Scanner *scanner);
 // In double quotes, with C's escapes.
 const char *scan_string(Scanner *scanner);
 // Passes over a word, a string, or anything in balanced brackets.
@@ -56,5 +62,13 @@ void scan_skip_value(Scanner *scanner);
 bool scan_list_continues(Scanner *scanner, int64_t items_so_far, char closer);
 
 bool word_is(Word word, const char *text);
+
+// -1 if it is none.
+static inline int hex_digit(char c) {
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    int lower = c | 0x20;
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
 
 #endif

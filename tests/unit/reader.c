@@ -72,9 +72,6 @@ Test(reader, what_is_not_supported_is_named) {
         AFTER_PARAMETER("b = f32[] custom-call(a), custom_call_target=\"lapack_sgetrf_ffi\", "
                         "api_version=API_VERSION_TYPED_FFI"),
         TENON_UNSUPPORTED, "p.hlo:3:13: the custom call 'lapack_sgetrf_ffi' is not supported");
-    expect_refusal(
-        "module @jit_f {}", TENON_UNSUPPORTED,
-        "p.hlo:1:1: StableHLO is not supported yet; save the program with as_text(\"hlo\")");
 }
 
 #define WITH_ALIASES(aliases)                                                                      \

@@ -1,0 +1,158 @@
+// Formulas: short arithmetic, the neighbours of floats, and batch normalisation.
+
+#include "read/mlir/formulas.h"
+
+Value *first_float_operand(const Import *import, int count) {
+    require_operand_count(import, count);
+    Value *first = import->operands.at[0];
+    if (!type_is_float(first->shape.type))
+        import_expected(import, "floats, found %s", SHAPE_TEXT(first->shape));
+    return first;
+}
+
+Values import_imaginary_part(Import *import) {
+    return one_value(import, build_zeros(import->builder, first_float_operand(import, 1)->shape));
+}
+
+Values import_square(Import *import) {
+    require_operand_count(import, 1);
+    Value *x = import->operands.at[0];
+    return one_value(import, times(import->builder, x, x));
+}
+
+Values import_atan(Import *import) {
+    Builder *builder = import->builder;
+    Value *x = first_float_operand(import, 1);
+    return one_value(import, build_binary(builder, TENON_OP_ATAN2, x, number_like(builder, x, 1)));
+}
+
+static Value *bitcast(Builder *builder, Value *x, tenon_type type) {
+    return build_op(builder, TENON_OP_BITCAST, shape_with_type(x->shape, type), NULL, 1, &x);
+}
+
+// Floats of one sign are in the order of their bits. It all happens in integers, because a device
+// may flush subnormals.
+Values import_next_after(Import *import) {
+    Builder *builder = import->builder;
+    Value *x = first_float_operand(import, 2);
+    Value *y = import->operands.at[1];
+    int bytes = type_bytes(x->shape.type);
+    tenon_type bits = bytes == 8 ? TENON_U64 : bytes == 4 ? TENON_U32 : TENON_U16;
+    Value *from = bitcast(builder, x, bits);
+    Value *to = bitcast(builder, y, bits);
+    Value *one = number_like(builder, from, 1);
+    Value *sign = number_like(builder, from, (double)(UINT64_C(1) << (8 * bytes - 1)));
+    Value *from_sign = build_binary(builder, TENON_OP_AND, from, sign);
+    Value *to_sign = build_binary(builder, TENON_OP_AND, to, sign);
+
+    Value *same_sign = build_compare(builder, TENON_EQ, from_sign, to_sign);
+    Value *is_larger = build_compare(builder, TENON_GT, to, from);
+    Value *grows = build_binary(builder, TENON_OP_AND, same_sign, is_larger);
+    Value *next = build_select(builder, grows, plus(builder, from, one), minus(builder, from, one));
+
+    Value *to_zero = build_compare(builder, TENON_EQ, to, to_sign);
+    Value *after_zero = build_select(builder, to_zero, to, plus(builder, to_sign, one));
+    next =
+        build_select(builder, build_compare(builder, TENON_EQ, from, from_sign), after_zero, next);
+    next = build_select(builder, build_compare(builder, TENON_EQ, from, to), to, next);
+    next = bitcast(builder, next, x->shape.type);
+    next = build_select(builder, build_compare(builder, TENON_NE, y, y), y, next);
+    return one_value(import,
+                     build_select(builder, build_compare(builder, TENON_NE, x, x), x, next));
+}
+
+// A batch normalisation has one statistic for each feature, taken over all other dimensions.
+typedef struct Batch {
+    Builder *builder;
+    Value *input;
+    int feature;
+    double epsilon;
+} Batch;
+
+static Batch batch_of(const Import *import, int operand_count) {
+    Value *input = first_float_operand(import, operand_count);
+    int64_t feature = integer_attribute(import, "feature_index");
+    if (feature < 0 || feature >= input->shape.rank)
+        import_expected(import, "a feature_index within %s", SHAPE_TEXT(input->shape));
+    double epsilon = required_attribute(import, "epsilon", MLIR_FLOAT)->real;
+    return (Batch){import->builder, input, (int)feature, epsilon};
+}
+
+static Value *spread(Batch batch, Value *statistic) {
+    return build_broadcast(batch.builder, statistic, shape_dims(batch.input->shape),
+                           ints_filled(batch.builder->arena, 1, batch.feature));
+}
+
+static Value *sum_by_feature(Batch batch, Value *x) {
+    Arena *arena = batch.builder->arena;
+    Shape shape = batch.input->shape;
+    int64_t *others = NEW_ARRAY(arena, int64_t, shape.rank);
+    for (int i = 0; i < shape.rank - 1; i++)
+        others[i] = i + (i >= batch.feature);
+    Graph *add = build_combiner(arena, TENON_OP_ADD, shape.type);
+    tenon_node draft = {.op = TENON_OP_REDUCE,
+                        .operand_count = 2,
+                        .result_count = 1,
+                        .body_count = 1,
+                        .operands = (Value *[]){x, build_scalar(batch.builder, shape.type, 0)},
+                        .bodies = COPY_ARRAY(arena, Graph *, &add, 1),
+                        .along = along_dims(arena, (Ints){shape.rank - 1, others})};
+    Shape result = {shape.type, 1, shape.dims + batch.feature};
+    return build_node(batch.builder, &draft, &result)->results[0];
+}
+
+static Value *mean_of(Batch batch, Value *sum) {
+    int64_t count = value_elements(batch.input) / MAX(batch.input->shape.dims[batch.feature], 1);
+    return over(batch.builder, sum, number_like(batch.builder, sum, (double)count));
+}
+
+static Value *deviation(Batch batch, Value *variance) {
+    return apply(batch.builder, TENON_OP_SQRT, plus_number(batch.builder, variance, batch.epsilon));
+}
+
+static Value *centre(Batch batch, Value *mean) {
+    return minus(batch.builder, batch.input, spread(batch, mean));
+}
+
+static Value *normalise(Batch batch, Value *centred, Value *variance, Value *scale, Value *offset) {
+    Builder *builder = batch.builder;
+    Value *standard = over(builder, centred, spread(batch, deviation(batch, variance)));
+    Value *scaled = times(builder, standard, spread(batch, scale));
+    return plus(builder, scaled, spread(batch, offset));
+}
+
+// The operands are the input, scale, offset, mean and variance.
+Values import_batch_norm_inference(Import *import) {
+    Batch batch = batch_of(import, 5);
+    Value *const *in = import->operands.at;
+    return one_value(import, normalise(batch, centre(batch, in[3]), in[4], in[1], in[2]));
+}
+
+// The operands are the input, scale and offset.
+Values import_batch_norm_training(Import *import) {
+    Batch batch = batch_of(import, 3);
+    Value *const *in = import->operands.at;
+    Value *mean = mean_of(batch, sum_by_feature(batch, batch.input));
+    Value *centred = centre(batch, mean);
+    Value *variance = mean_of(batch, sum_by_feature(batch, times(batch.builder, centred, centred)));
+    Value *results[] = {normalise(batch, centred, variance, in[1], in[2]), mean, variance};
+    return (Values){3, COPY_ARRAY(import->arena, Value *, results, 3)};
+}
+
+// The operands are the input, scale, mean, variance, and the gradient of the output. The results
+// are the gradients of the input, scale and offset.
+Values import_batch_norm_gradient(Import *import) {
+    Builder *builder = import->builder;
+    Batch batch = batch_of(import, 5);
+    Value *const *in = import->operands.at;
+    Value *width = deviation(batch, in[3]);
+    Value *centred = centre(batch, in[2]);
+    Value *standard = over(builder, centred, spread(batch, width));
+    Value *of_offset = sum_by_feature(batch, in[4]);
+    Value *of_scale = sum_by_feature(batch, times(builder, in[4], standard));
+    Value *rest = minus(builder, in[4], spread(batch, mean_of(batch, of_offset)));
+    rest = minus(builder, rest, times(builder, standard, spread(batch, mean_of(batch, of_scale))));
+    Value *of_input = times(builder, rest, spread(batch, over(builder, in[1], width)));
+    Value *results[] = {of_input, of_scale, of_offset};
+    return (Values){3, COPY_ARRAY(import->arena, Value *, results, 3)};
+}

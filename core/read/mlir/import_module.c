@@ -1,0 +1,176 @@
+// The importer: a module's entry function, and the names and aliases of its parameters and results.
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "read/mlir/import.h"
+
+typedef struct Ports {
+    tenon_port *at;
+    int count;
+} Ports;
+
+static bool is_named(const MlirOp *op, const char *name) {
+    return strcmp(op->name, name) == 0;
+}
+
+// A file may leave out the module around its functions.
+static const MlirOp *find_module(Import *import, const MlirTree *tree) {
+    const MlirOp *module = NULL;
+    for (int i = 0; i < tree->top.ops.count; i++) {
+        import->source = tree->top.ops.at[i];
+        if (is_named(import->source, "builtin.module"))
+            module = import->source;
+        if (module && i > 0)
+            import_fail(import, TENON_INVALID, "expected one module, and nothing beside it");
+    }
+    if (!module)
+        return NULL;
+    require_region_count(import, 1);
+    if (integer_attribute_or(import, "mhlo.num_partitions", 1) != 1 ||
+        integer_attribute_or(import, "mhlo.num_replicas", 1) != 1)
+        import_fail(import, TENON_UNSUPPORTED, "a program for several devices is not supported");
+    return module;
+}
+
+// The function named main or, failing that, the only public one.
+static const MlirOp *find_entry(const Import *import, const MlirRegion *module) {
+    const MlirOp *entry = find_function(import->importer, "main");
+    if (entry)
+        return entry;
+    int count = 0;
+    for (int i = 0; i < module->ops.count; i++) {
+        const MlirOp *op = module->ops.at[i];
+        const char *visibility = mlir_as_string(mlir_attribute(op, "sym_visibility"));
+        if (is_named(op, "func.func") && !(visibility && strcmp(visibility, "private") == 0)) {
+            entry = op;
+            count++;
+        }
+    }
+    if (count != 1)
+        import_fail(import, TENON_INVALID,
+                    "expected a function named main, or one public function, found %d", count);
+    return entry;
+}
+
+// The attribute `name` of one argument or result. `list` is arg_attrs or res_attrs.
+static const MlirAttribute *port_attribute(const MlirOp *function, const char *list, int position,
+                                           const char *name) {
+    const MlirAttribute *all = mlir_attribute(function, list);
+    if (!all || all->kind != MLIR_LIST || position >= all->list.count)
+        return NULL;
+    const MlirAttribute *own = all->list.at[position];
+    return own->kind == MLIR_DICTIONARY ? mlir_find(own->dictionary, name) : NULL;
+}
+
+// Names the leaves of a tuple "name[0][1]".
+static void add_ports(Arena *arena, Ports *ports, Value *const *values, const MlirType *type,
+                      const char *name) {
+    if (type->kind != MLIR_TUPLE) {
+        ports->at[ports->count] = (tenon_port){name, values[ports->count]->shape, TENON_KEPT, -1};
+        ports->count++;
+        return;
+    }
+    for (int i = 0; i < type->members.count; i++)
+        add_ports(arena, ports, values, type->members.at[i],
+                  arena_format(arena, "%.200s[%d]", name, i));
+}
+
+static Ports make_results(const Import *import, Graph *graph) {
+    Arena *arena = import->arena;
+    Ports ports = {NEW_ARRAY(arena, tenon_port, graph->result_count)};
+    MlirTypes types = required_attribute(import, "function_type", MLIR_TYPE)->type->results;
+    for (int i = 0; i < types.count; i++) {
+        const char *name =
+            mlir_as_string(port_attribute(import->source, "res_attrs", i, "jax.result_info"));
+        // Older versions of JAX give only the path within the result.
+        if (name && (name[0] == '[' || name[0] == '\0'))
+            name = arena_format(arena, "result%.200s", name);
+        if (!name)
+            name = types.count == 1 ? "result" : arena_format(arena, "result[%d]", i);
+        add_ports(arena, &ports, graph->results, types.at[i], name);
+    }
+    return ports;
+}
+
+static const char *argument_name(const Import *import, int position, int parameter) {
+    const MlirValue *argument = import->source->regions.at[0].arguments.at[position];
+    const char *name =
+        mlir_as_string(port_attribute(import->source, "arg_attrs", position, "jax.arg_info"));
+    name = name ? name : mlir_location_name(argument->location);
+    if (name)
+        return name;
+    if (argument->name.length > 0)
+        return arena_string(import->arena, argument->name.text, argument->name.length);
+    return arena_format(import->arena, "arg%d", parameter);
+}
+
+static void add_alias(const Import *import, Ports parameters, Ports results, int64_t index) {
+    tenon_port *parameter = &parameters.at[parameters.count - 1];
+    if (index < 0 || index >= results.count)
+        import_fail(import, TENON_INVALID, "there is no result %" PRId64 " to alias", index);
+    tenon_port *result = &results.at[index];
+    if (result->alias >= 0)
+        import_fail(import, TENON_INVALID, "'%.200s' is aliased twice", result->name);
+    if (tenon_shape_bytes(result->shape) != tenon_shape_bytes(parameter->shape))
+        import_fail(import, TENON_INVALID,
+                    "'%.200s', %s, cannot alias parameter '%.200s', %s: their sizes differ",
+                    result->name, SHAPE_TEXT(result->shape), parameter->name,
+                    SHAPE_TEXT(parameter->shape));
+    parameter->donation = result->donation = TENON_MAY_ALIAS;
+    parameter->alias = (int32_t)index;
+    result->alias = parameters.count - 1;
+}
+
+static Ports make_parameters(const Import *import, Graph *graph, Ports results) {
+    const MlirOp *function = import->source;
+    MlirValues arguments = function->regions.at[0].arguments;
+    Ports ports = {NEW_ARRAY(import->arena, tenon_port, graph->parameter_count)};
+    for (int i = 0; i < arguments.count; i++) {
+        int first = ports.count;
+        const MlirType *type = arguments.at[i]->type;
+        add_ports(import->arena, &ports, graph->parameters, type, argument_name(import, i, first));
+        const MlirAttribute *donor = port_attribute(function, "arg_attrs", i, "jax.buffer_donor");
+        if (donor && donor->kind == MLIR_INTEGER && donor->integer)
+            for (int leaf = first; leaf < ports.count; leaf++)
+                ports.at[leaf].donation = TENON_DONOR;
+        const MlirAttribute *alias = port_attribute(function, "arg_attrs", i, "tf.aliasing_output");
+        if (alias && (alias->kind != MLIR_INTEGER || type->kind == MLIR_TUPLE))
+            import_expected(import, "tf.aliasing_output to be an integer, on an array");
+        if (alias)
+            add_alias(import, ports, results, alias->integer);
+    }
+    return ports;
+}
+
+// A module's name is printed as one word of HLO.
+static const char *module_name(Arena *arena, const MlirOp *module) {
+    const char *given = module ? mlir_as_string(mlir_attribute(module, "sym_name")) : NULL;
+    if (!given || !*given)
+        return "module";
+    char *name = arena_string(arena, given, strlen(given));
+    for (char *c = name; *c; c++) {
+        bool is_letter = (*c | 0x20) >= 'a' && (*c | 0x20) <= 'z';
+        if (!is_letter && !strchr("0123456789.-", *c))
+            *c = '_';
+    }
+    return name;
+}
+
+const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform) {
+    if (tree->top.ops.count == 0)
+        arena_fail(arena, TENON_INVALID, "%s: expected a module or a function", tree->file);
+    Importer importer = {arena, tree->file,
+                         .bindings = NEW_ARRAY(arena, Binding, tree->value_count)};
+    Import import = {&importer, .arena = arena};
+    const MlirOp *module = find_module(&import, tree);
+    const MlirRegion *functions = module ? module->regions.at : &tree->top;
+    index_rules(&importer);
+    index_functions(&importer, functions);
+    import.source = find_entry(&import, functions);
+    Graph *entry = import_function(&import, import.source, platform);
+    Ports results = make_results(&import, entry);
+    Ports parameters = make_parameters(&import, entry, results);
+    return KEEP(arena, Module, .name = module_name(arena, module), .entry = entry,
+                .parameters = parameters.at, .results = results.at);
+}

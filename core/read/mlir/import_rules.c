@@ -1,0 +1,190 @@
+// The importer's table: a row for each operation that it knows.
+
+#include "read/mlir/formulas.h"
+#include "read/mlir/import.h"
+
+#define MAPPINGS(...) ((const Mapping[]){__VA_ARGS__, {NULL, FIELD_END}})
+#define REQUIRED(name, kind, member) \
+    { name, FIELD_##kind, offsetof(AnyAttributes, member), false }
+#define OPTIONAL(name, kind, member) \
+    { name, FIELD_##kind, offsetof(AnyAttributes, member), true }
+#define ALONG(name, kind) MAPPINGS(REQUIRED(name, kind, along.dimensions))
+
+static const Mapping gather[] = {
+    OPTIONAL("offset_dims", LIST, indexing.window_dims),
+    OPTIONAL("collapsed_slice_dims", LIST, indexing.collapsed_dims),
+    OPTIONAL("start_index_map", LIST, indexing.indexed_dims),
+    OPTIONAL("operand_batching_dims", LIST, indexing.operand_batch),
+    OPTIONAL("start_indices_batching_dims", LIST, indexing.index_batch),
+    OPTIONAL("index_vector_dim", INTEGER, indexing.index_vector_dim),
+    REQUIRED("slice_sizes", LIST, indexing.slice_sizes),
+    {NULL, FIELD_END},
+};
+
+static const Mapping scatter[] = {
+    OPTIONAL("update_window_dims", LIST, indexing.window_dims),
+    OPTIONAL("inserted_window_dims", LIST, indexing.collapsed_dims),
+    OPTIONAL("scatter_dims_to_operand_dims", LIST, indexing.indexed_dims),
+    OPTIONAL("input_batching_dims", LIST, indexing.operand_batch),
+    OPTIONAL("scatter_indices_batching_dims", LIST, indexing.index_batch),
+    OPTIONAL("index_vector_dim", INTEGER, indexing.index_vector_dim),
+    OPTIONAL("unique_indices", FLAG, indexing.unique),
+    {NULL, FIELD_END},
+};
+
+static const Mapping dot[] = {
+    OPTIONAL("lhs_batching_dimensions", LIST, dot.lhs_batch),
+    OPTIONAL("rhs_batching_dimensions", LIST, dot.rhs_batch),
+    OPTIONAL("lhs_contracting_dimensions", LIST, dot.lhs_contracting),
+    OPTIONAL("rhs_contracting_dimensions", LIST, dot.rhs_contracting),
+    {NULL, FIELD_END},
+};
+
+static const Rule rules[] = {
+    {"stablehlo.abs", TENON_OP_ABS},
+    {"stablehlo.add", TENON_OP_ADD},
+    {"stablehlo.and", TENON_OP_AND},
+    {"stablehlo.atan2", TENON_OP_ATAN2},
+    {"stablehlo.bitcast_convert", TENON_OP_BITCAST},
+    {"stablehlo.cbrt", TENON_OP_CBRT},
+    {"stablehlo.ceil", TENON_OP_CEIL},
+    {"stablehlo.clamp", TENON_OP_CLAMP, import_with_scalars},
+    {"stablehlo.compare", TENON_OP_COMPARE, import_compare},
+    {"stablehlo.convert", TENON_OP_CONVERT},
+    {"stablehlo.cosine", TENON_OP_COS},
+    {"stablehlo.count_leading_zeros", TENON_OP_LEADING_ZEROS},
+    {"stablehlo.divide", TENON_OP_DIVIDE},
+    {"stablehlo.exponential", TENON_OP_EXP},
+    {"stablehlo.exponential_minus_one", TENON_OP_EXPM1},
+    {"stablehlo.floor", TENON_OP_FLOOR},
+    {"stablehlo.imag", .import = import_imaginary_part},
+    {"stablehlo.is_finite", TENON_OP_IS_FINITE},
+    {"stablehlo.log", TENON_OP_LOG},
+    {"stablehlo.log_plus_one", TENON_OP_LOG1P},
+    {"stablehlo.logistic", TENON_OP_LOGISTIC},
+    {"stablehlo.maximum", TENON_OP_MAXIMUM},
+    {"stablehlo.minimum", TENON_OP_MINIMUM},
+    {"stablehlo.multiply", TENON_OP_MULTIPLY},
+    {"stablehlo.negate", TENON_OP_NEGATE},
+    {"stablehlo.not", TENON_OP_NOT},
+    {"stablehlo.or", TENON_OP_OR},
+    {"stablehlo.popcnt", TENON_OP_POPCOUNT},
+    {"stablehlo.power", TENON_OP_POWER},
+    {"stablehlo.real", .import = import_identity},
+    {"stablehlo.reduce_precision", TENON_OP_REDUCE_PRECISION, NULL,
+     MAPPINGS(REQUIRED("exponent_bits", INTEGER, precision.exponent_bits),
+              REQUIRED("mantissa_bits", INTEGER, precision.mantissa_bits))},
+    {"stablehlo.remainder", TENON_OP_REMAINDER},
+    {"stablehlo.round_nearest_afz", TENON_OP_ROUND_AWAY},
+    {"stablehlo.round_nearest_even", TENON_OP_ROUND_EVEN},
+    {"stablehlo.rsqrt", TENON_OP_RSQRT},
+    {"stablehlo.select", TENON_OP_SELECT, import_with_scalars},
+    {"stablehlo.shift_left", TENON_OP_SHIFT_LEFT},
+    {"stablehlo.shift_right_arithmetic", TENON_OP_SHIFT_SIGNED},
+    {"stablehlo.shift_right_logical", TENON_OP_SHIFT_RIGHT},
+    {"stablehlo.sign", TENON_OP_SIGN},
+    {"stablehlo.sine", TENON_OP_SIN},
+    {"stablehlo.sqrt", TENON_OP_SQRT},
+    {"stablehlo.subtract", TENON_OP_SUBTRACT},
+    {"stablehlo.tan", TENON_OP_TAN},
+    {"stablehlo.tanh", TENON_OP_TANH},
+    {"stablehlo.xor", TENON_OP_XOR},
+
+    {"stablehlo.broadcast", TENON_OP_BROADCAST, import_broadcast},
+    {"stablehlo.broadcast_in_dim", TENON_OP_BROADCAST, NULL, ALONG("broadcast_dimensions", LIST)},
+    {"stablehlo.concatenate", TENON_OP_CONCATENATE, NULL, ALONG("dimension", LIST_OF_ONE)},
+    {"stablehlo.constant", .import = import_constant},
+    {"stablehlo.dynamic_slice", TENON_OP_DYNAMIC_SLICE, import_dynamic_slice},
+    {"stablehlo.dynamic_update_slice", TENON_OP_UPDATE_SLICE},
+    {"stablehlo.gather", TENON_OP_GATHER, NULL, gather},
+    {"stablehlo.get_dimension_size", .import = import_dimension_size},
+    {"stablehlo.iota", TENON_OP_IOTA, NULL, ALONG("iota_dimension", LIST_OF_ONE)},
+    {"stablehlo.pad", TENON_OP_PAD, NULL,
+     MAPPINGS(REQUIRED("edge_padding_low", LIST, padding.low),
+              REQUIRED("edge_padding_high", LIST, padding.high),
+              REQUIRED("interior_padding", LIST, padding.interior))},
+    {"stablehlo.reshape", TENON_OP_RESHAPE},
+    {"stablehlo.reverse", TENON_OP_REVERSE, NULL, ALONG("dimensions", LIST)},
+    {"stablehlo.scatter", TENON_OP_SCATTER, import_reduction, scatter},
+    {"stablehlo.slice", TENON_OP_SLICE, import_slice,
+     MAPPINGS(REQUIRED("start_indices", LIST, slice.starts),
+              REQUIRED("strides", LIST, slice.strides))},
+    {"stablehlo.transpose", TENON_OP_TRANSPOSE, NULL, ALONG("permutation", LIST)},
+
+    {"stablehlo.batch_norm_grad", .import = import_batch_norm_gradient},
+    {"stablehlo.batch_norm_inference", .import = import_batch_norm_inference},
+    {"stablehlo.batch_norm_training", .import = import_batch_norm_training},
+    {"stablehlo.convolution", TENON_OP_CONVOLUTION, import_convolution,
+     MAPPINGS(REQUIRED("feature_group_count", INTEGER, convolution.feature_groups),
+              REQUIRED("batch_group_count", INTEGER, convolution.batch_groups))},
+    {"stablehlo.dot", TENON_OP_DOT, import_dot},
+    {"stablehlo.dot_general", TENON_OP_DOT, NULL, dot},
+    {"stablehlo.map", TENON_OP_MAP, import_with_bodies, ALONG("dimensions", LIST)},
+    {"stablehlo.reduce", TENON_OP_REDUCE, import_reduction, ALONG("dimensions", LIST)},
+    {"stablehlo.reduce_window", TENON_OP_REDUCE_WINDOW, import_windowed},
+    {"stablehlo.select_and_scatter", TENON_OP_SELECT_AND_SCATTER, import_windowed},
+    {"stablehlo.sort", TENON_OP_SORT, import_sort},
+
+    {"func.call", TENON_OP_CALL, import_call},
+    {"stablehlo.case", TENON_OP_CONDITIONAL, import_branches},
+    {"stablehlo.composite", TENON_OP_CALL, import_composite},
+    {"stablehlo.get_tuple_element", .import = import_tuple_element},
+    {"stablehlo.if", TENON_OP_CONDITIONAL, import_branches},
+    {"stablehlo.optimization_barrier", .import = import_identity},
+    {"stablehlo.tuple", .import = import_identity},
+    {"stablehlo.while", TENON_OP_WHILE, import_while},
+
+    {"chlo.acos", TENON_OP_ACOS},
+    {"chlo.acosh", TENON_OP_ACOSH},
+    {"chlo.asin", TENON_OP_ASIN},
+    {"chlo.asinh", TENON_OP_ASINH},
+    {"chlo.atan", .import = import_atan},
+    {"chlo.atanh", TENON_OP_ATANH},
+    {"chlo.constant", .import = import_constant},
+    {"chlo.cosh", TENON_OP_COSH},
+    {"chlo.digamma", .import = import_digamma},
+    {"chlo.erf", TENON_OP_ERF},
+    {"chlo.erf_inv", .import = import_erf_inverse},
+    {"chlo.erfc", .import = import_erfc},
+    {"chlo.lgamma", .import = import_log_gamma},
+    {"chlo.mulhi", TENON_OP_MULTIPLY_HIGH},
+    {"chlo.next_after", .import = import_next_after},
+    {"chlo.sinh", TENON_OP_SINH},
+    {"chlo.square", .import = import_square},
+    {"chlo.tan", TENON_OP_TAN},
+    {"chlo.top_k", TENON_OP_TOP_K, import_top_k},
+    {"@mhlo.erf", TENON_OP_ERF},
+    {"@mhlo.tan", TENON_OP_TAN},
+    {"@mhlo.topk", TENON_OP_TOP_K, import_top_k},
+
+    // Marks for the placing of arrays, which change nothing on one device.
+    {"@annotate_device_placement", .import = import_identity},
+    {"@LayoutConstraint", .import = import_identity},
+    {"@Sharding", .import = import_identity},
+    {"@SPMDFullToShardShape", .import = import_identity},
+    {"@SPMDShardToFullShape", .import = import_identity},
+    {"builtin.unrealized_conversion_cast", .import = import_identity},
+    {"sdy.constant", .import = import_constant},
+    {"sdy.manual_computation", .import = import_inlined},
+    {"sdy.named_computation", .import = import_inlined},
+    {"sdy.propagation_barrier", .import = import_identity},
+    {"sdy.reshard", .import = import_identity},
+    {"sdy.sharding_constraint", .import = import_identity},
+    {"sdy.sharding_group", .import = import_nothing},
+};
+
+typedef struct NamedRule {
+    Word name;
+    const Rule *rule;
+} NamedRule;
+
+void index_rules(Importer *importer) {
+    for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        mlir_add_named(importer->arena, &importer->rules,
+                       KEEP(importer->arena, NamedRule, mlir_word(rule->name), rule));
+}
+
+const Rule *find_rule(const Importer *importer, const char *name) {
+    const NamedRule *named = mlir_find_named(&importer->rules, mlir_word(name));
+    return named ? named->rule : NULL;
+}

@@ -1,0 +1,126 @@
+// The importer: the arrays that MLIR's types and values stand for, in each graph that uses them.
+
+#include <string.h>
+
+#include "read/mlir/import.h"
+
+// Tuples let a small file name any number of arrays.
+enum { MAX_TUPLE_LEAVES_IN_ALL = 10 * 1000 * 1000 };
+
+static void count_tuple_leaves(const Import *import, int count) {
+    import->importer->tuple_leaves += count;
+    if (import->importer->tuple_leaves > MAX_TUPLE_LEAVES_IN_ALL)
+        import_fail(import, TENON_UNSUPPORTED, "tuples hold more than %d arrays in all",
+                    MAX_TUPLE_LEAVES_IN_ALL);
+}
+
+static Shape shape_of_tensor(const Import *import, const MlirType *type) {
+    const MlirType *element = type->kind == MLIR_TENSOR ? type->element : type;
+    const char *name = mlir_type_name(element);
+    if (strncmp(name, "!quant.", strlen("!quant.")) == 0)
+        import_fail(import, TENON_UNSUPPORTED, "the quantized type '%.200s' is not supported",
+                    name);
+    Shape shape;
+    if (type->kind != MLIR_TENSOR || !mlir_element_type(element, &shape.type))
+        import_fail(import, TENON_UNSUPPORTED, "the type '%.200s' is not supported", name);
+    if (type->dims.count > TENON_MAX_RANK)
+        import_fail(import, TENON_UNSUPPORTED, "a rank above %d is not supported", TENON_MAX_RANK);
+    if (type->unranked || ints_find(type->dims, MLIR_DYNAMIC) >= 0)
+        import_fail(import, TENON_UNSUPPORTED,
+                    "a dynamic dimension is not supported; export the program with fixed shapes");
+    shape = shape_of(shape.type, type->dims);
+    if (shape_problem(shape))
+        import_fail(import, TENON_INVALID, "%s: %s", SHAPE_TEXT(shape), shape_problem(shape));
+    return shape;
+}
+
+void add_shapes(const Import *import, const MlirType *type, ShapeVector *shapes) {
+    if (type->kind != MLIR_TUPLE) {
+        PUSH(import->arena, *shapes, shape_of_tensor(import, type));
+        return;
+    }
+    count_tuple_leaves(import, type->members.count);
+    for (int i = 0; i < type->members.count; i++)
+        add_shapes(import, type->members.at[i], shapes);
+}
+
+void enter_body(const Import *import, int levels) {
+    Importer *importer = import->importer;
+    importer->deepest = MAX(importer->deepest, importer->depth + levels);
+    // The entry is no body.
+    if (importer->deepest > MAX_NESTING + 1)
+        import_fail(import, TENON_UNSUPPORTED, "computations nest more than %d deep", MAX_NESTING);
+}
+
+Scope *start_scope(const Import *import, Scope *parent, const char *name) {
+    Scope *scope = KEEP(import->arena, Scope, builder_start(import->arena, name), parent);
+    if (parent)
+        scope->builder.origin = parent->builder.origin;
+    return scope;
+}
+
+Values add_parameters(const Import *import, Scope *scope, const MlirRegion *region) {
+    ShapeVector shapes = {0};
+    for (int i = 0; i < region->arguments.count; i++)
+        add_shapes(import, region->arguments.at[i]->type, &shapes);
+    Value **parameters = NEW_ARRAY(import->arena, Value *, shapes.count);
+    for (int i = 0; i < shapes.count; i++)
+        parameters[i] = build_parameter(&scope->builder, shapes.at[i]);
+    return (Values){shapes.count, parameters};
+}
+
+void bind_values(const Import *import, const Scope *scope, MlirValues names, Values leaves) {
+    for (int i = 0, first = 0; i < names.count; i++) {
+        int count = names.at[i]->type->leaf_count;
+        import->importer->bindings[names.at[i]->id] = (Binding){scope,
+                                                                { count,
+                                                                  leaves.at + first }};
+        first += count;
+    }
+}
+
+// A constant is made again inside, where the passes can see it.
+static Value *make_inner(Scope *scope, Value *outer) {
+    Builder *builder = &scope->builder;
+    if (is_op(outer, TENON_OP_CONSTANT))
+        return build_constant(builder, outer->shape, outer->node->literal);
+    Value *scalar = splat_source(outer);
+    if (scalar && is_op(scalar, TENON_OP_CONSTANT))
+        return build_splat(builder, capture(scope, scalar), shape_dims(outer->shape));
+    PUSH(builder->arena, scope->captured, outer);
+    return build_parameter(builder, outer->shape);
+}
+
+Value *capture(Scope *scope, Value *outer) {
+    Value *inner = table_find(&scope->inner, hash_pointer(outer), NULL, NULL);
+    if (!inner) {
+        inner = make_inner(scope, outer);
+        table_add(scope->builder.arena, &scope->inner, hash_pointer(outer), inner);
+    }
+    return inner;
+}
+
+// A value of the scope `home`, as seen from that or one within it.
+static Value *reach(const Import *import, Scope *scope, const Scope *home, Value *value) {
+    if (!scope)
+        import_expected(import, "operands that are defined before it, in its own function");
+    return scope == home ? value : capture(scope, reach(import, scope->parent, home, value));
+}
+
+Values find_operands(const Import *import) {
+    MlirValues operands = import->source->operands;
+    ValueVector leaves = {0};
+    for (int i = 0; i < operands.count; i++) {
+        Binding binding = import->importer->bindings[operands.at[i]->id];
+        if (!binding.scope)
+            import_expected(import, "operands that are defined before it, in its own function");
+        // No copy, so that taking a tuple apart is linear.
+        if (operands.count == 1 && binding.scope == import->scope)
+            return binding.leaves;
+        count_tuple_leaves(import, MAX(binding.leaves.count - 1, 0));
+        for (int k = 0; k < binding.leaves.count; k++)
+            PUSH(import->arena, leaves,
+                 reach(import, import->scope, binding.scope, binding.leaves.at[k]));
+    }
+    return (Values){leaves.count, leaves.at};
+}

@@ -1,0 +1,11 @@
+// The files that jax.export writes: bytecode, inside a FlatBuffer that says how to call it.
+
+#ifndef TENON_READ_MLIR_JAX_EXPORT_H
+#define TENON_READ_MLIR_JAX_EXPORT_H
+
+#include "ir/ir.h"
+
+bool is_jax_export(const char *bytes, size_t size);
+const Module *read_jax_export(Arena *arena, const char *file, const char *bytes, size_t size);
+
+#endif
