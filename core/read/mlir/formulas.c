@@ -2,6 +2,8 @@
 
 #include "read/mlir/formulas.h"
 
+#include <math.h>
+
 Value *first_float_operand(const Import *import, int count) {
     require_operand_count(import, count);
     Value *first = import->operands.at[0];
@@ -12,6 +14,37 @@ Value *first_float_operand(const Import *import, int count) {
 
 Values import_imaginary_part(Import *import) {
     return one_value(import, build_zeros(import->builder, first_float_operand(import, 1)->shape));
+}
+
+Values import_constant_like(Import *import) {
+    Shape shape = import_shape(import);
+    uint64_t *element = NEW(import->arena, uint64_t);
+    if (type_is_float(shape.type))
+        tenon_element_set(shape.type, element,
+                          required_attribute(import, "value", MLIR_FLOAT)->real);
+    else if (type_is_integer(shape.type))
+        *element = (uint64_t)integer_attribute(import, "value");
+    else
+        *element = integer_attribute(import, "value") != 0;
+    Value *scalar = build_constant(import->builder, scalar_shape(shape.type), element);
+    return one_value(import, build_splat(import->builder, scalar, shape_dims(shape)));
+}
+
+static Values is_equal(const Import *import, Value *x, double number) {
+    return one_value(import, compare_number(import->builder, x, TENON_EQ, number));
+}
+
+Values import_is_infinite(Import *import) {
+    Value *size = apply(import->builder, TENON_OP_ABS, first_float_operand(import, 1));
+    return is_equal(import, size, INFINITY);
+}
+
+Values import_is_negative_infinity(Import *import) {
+    return is_equal(import, first_float_operand(import, 1), -INFINITY);
+}
+
+Values import_is_positive_infinity(Import *import) {
+    return is_equal(import, first_float_operand(import, 1), INFINITY);
 }
 
 Values import_square(Import *import) {

@@ -7,6 +7,10 @@
 
 // formulas.c
 Values import_imaginary_part(Import *import);
+Values import_constant_like(Import *import);
+Values import_is_infinite(Import *import);
+Values import_is_negative_infinity(Import *import);
+Values import_is_positive_infinity(Import *import);
 Values import_square(Import *import);
 Values import_atan(Import *import);
 Values import_next_after(Import *import);

@@ -114,6 +114,8 @@ static const Rule *rule_of(const Import *import) {
     const MlirOp *op = import->source;
     if (strcmp(op->name, "stablehlo.custom_call") != 0) {
         const Rule *rule = op->name[0] == '@' ? NULL : find_rule(import->importer, op->name);
+        if (!rule && strncmp(op->name, "sdy.", strlen("sdy.")) == 0 && op->regions.count == 0)
+            rule = find_rule(import->importer, "sdy.*");
         if (!rule)
             import_fail(import, TENON_UNSUPPORTED, "the operation '%.200s' is not supported",
                         op->name);

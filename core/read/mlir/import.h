@@ -97,6 +97,7 @@ Values import_region(const Import *import, Scope *scope, const MlirRegion *regio
 
 // import_scope.c
 Scope *start_scope(const Import *import, Scope *parent, const char *name);
+Graph *finish_scope(Scope *scope, Values results);
 Values add_parameters(const Import *import, Scope *scope, const MlirRegion *region);
 void bind_values(const Import *import, const Scope *scope, MlirValues names, Values leaves);
 Values find_operands(const Import *import);
@@ -148,7 +149,9 @@ Values import_sort(Import *import);
 Values import_constant(Import *import);
 Values import_compare(Import *import);
 Values import_with_scalars(Import *import);
+Values import_broadcasting(Import *import);
 Values import_broadcast(Import *import);
+Values import_pad(Import *import);
 Values import_slice(Import *import);
 Values import_dynamic_slice(Import *import);
 Values import_dimension_size(Import *import);

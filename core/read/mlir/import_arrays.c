@@ -51,6 +51,25 @@ Values import_with_scalars(Import *import) {
     return add_plain_node(import);
 }
 
+// For CHLO's elementwise operations, whose operands broadcast as NumPy's do. One of lower rank
+// lies along the last dimensions, unless an attribute says along which.
+Values import_broadcasting(Import *import) {
+    Ints dims = shape_dims(import_shape(import));
+    Value **operands =
+        COPY_ARRAY(import->arena, Value *, import->operands.at, import->operands.count);
+    for (int i = 0; i < import->operands.count; i++) {
+        int rank = operands[i]->shape.rank;
+        int64_t *last = NEW_ARRAY(import->arena, int64_t, rank);
+        for (int dim = 0; dim < rank; dim++)
+            last[dim] = dims.count - rank + dim;
+        Ints given = list_attribute_or(import, "broadcast_dimensions", 0, 0);
+        Ints mapping = rank < dims.count && given.count > 0 ? given : (Ints){rank, last};
+        operands[i] = build_broadcast(import->builder, operands[i], dims, mapping);
+    }
+    import->operands.at = operands;
+    return import->rule->op == TENON_OP_COMPARE ? import_compare(import) : add_plain_node(import);
+}
+
 // The new dimensions come first.
 Values import_broadcast(Import *import) {
     require_operand_count(import, 1);
@@ -64,6 +83,16 @@ Values import_broadcast(Import *import) {
         mapping[i] = sizes.count + i;
     import->attributes->along.dimensions = (Ints){rank, mapping};
     return add_plain_node(import);
+}
+
+// JAX pads by nothing in the gradient of a pooling. The node is still made, to be verified.
+Values import_pad(Import *import) {
+    require_operand_count(import, 2);
+    Values padded = add_plain_node(import);
+    tenon_padding padding = import->attributes->padding;
+    bool adds_nothing =
+        ints_all(padding.low, 0) && ints_all(padding.high, 0) && ints_all(padding.interior, 0);
+    return adds_nothing ? (Values){1, import->operands.at} : padded;
 }
 
 // The IR has no limits, so they are checked here against the result's shape.

@@ -61,7 +61,7 @@ static void fill_body(const Import *import, int position, Body *body) {
 }
 
 static Graph *finish_body(Body body) {
-    return builder_finish(&body.scope->builder, body.results.at, body.results.count);
+    return finish_scope(body.scope, body.results);
 }
 
 static ValueVector copy_values(Arena *arena, Values values) {

@@ -7,7 +7,7 @@
 
 #include "read/mlir/import.h"
 
-enum { MAX_PLATFORMS = 8 };
+enum { MAX_PLATFORMS = 8, MAX_NAME_LENGTH = 10000 };
 
 typedef struct Instance {
     Graph *graph;
@@ -25,13 +25,21 @@ static const char *name_of(const MlirOp *function) {
     return mlir_as_string(mlir_attribute(function, "sym_name"));
 }
 
+// Bytecode writes a name once however often it is used, and each use hashes it.
+static const char *symbol_attribute(const Import *import, const char *attribute) {
+    const char *name = required_attribute(import, attribute, MLIR_STRING)->string;
+    if (strnlen(name, MAX_NAME_LENGTH + 1) > MAX_NAME_LENGTH)
+        import_expected(import, "a name of at most %d bytes", MAX_NAME_LENGTH);
+    return name;
+}
+
 void index_functions(Importer *importer, const MlirRegion *module) {
     for (int i = 0; i < module->ops.count; i++) {
         const MlirOp *op = module->ops.at[i];
         if (strcmp(op->name, "func.func") != 0)
             continue;
         Import import = {importer, .arena = importer->arena, .source = op};
-        const char *name = required_attribute(&import, "sym_name", MLIR_STRING)->string;
+        const char *name = symbol_attribute(&import, "sym_name");
         if (find_function(importer, name))
             import_fail(&import, TENON_INVALID, "the function '%.200s' is defined twice", name);
         mlir_add_named(importer->arena, &importer->functions,
@@ -90,7 +98,7 @@ static Graph *build_function(Importer *importer, const MlirOp *op, int platform)
         arguments = with_platform(import, scope, arguments, platform);
     Values results = import_region(import, scope, op->regions.at, arguments);
     check_results(import, results);
-    return builder_finish(&scope->builder, results.at, results.count);
+    return finish_scope(scope, results);
 }
 
 Graph *import_function(const Import *caller, const MlirOp *op, int platform) {
@@ -126,7 +134,7 @@ static bool takes_platform(const MlirOp *function) {
 }
 
 static Values call_named(Import *import, const char *attribute) {
-    const char *name = required_attribute(import, attribute, MLIR_STRING)->string;
+    const char *name = symbol_attribute(import, attribute);
     const MlirOp *function = find_function(import->importer, name);
     if (!function)
         import_fail(import, TENON_INVALID, "there is no function '%.200s'", name);
@@ -145,7 +153,7 @@ Values import_call(Import *import) {
 // Bytecode wraps CHLO's operations as composites. Those that the IR has are worth more than their
 // decompositions.
 Values import_composite(Import *import) {
-    const char *name = required_attribute(import, "name", MLIR_STRING)->string;
+    const char *name = symbol_attribute(import, "name");
     bool is_chlo = strncmp(name, "chlo.", strlen("chlo.")) == 0;
     const Rule *rule = is_chlo ? find_rule(import->importer, name) : NULL;
     if (rule && rule->op != TENON_NO_OP)

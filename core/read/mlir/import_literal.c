@@ -151,7 +151,7 @@ const Literal *import_literal(const Import *import, const MlirAttribute *element
         import_expected(import, "a literal of a tensor type");
     Shape shape = shapes.at[0];
     Table *literals = &import->importer->literals;
-    uint64_t hash = hash_pointer(elements->literal);
+    uint64_t hash = hash_mix(hash_pointer(elements->literal), shape.type);
     const Literal *known = table_find(literals, hash, NULL, NULL);
     if (known && known->shape.type == shape.type &&
         tenon_shape_elements(known->shape) == tenon_shape_elements(shape))

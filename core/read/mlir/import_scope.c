@@ -5,7 +5,7 @@
 #include "read/mlir/import.h"
 
 // Tuples let a small file name any number of arrays.
-enum { MAX_TUPLE_LEAVES_IN_ALL = 10 * 1000 * 1000 };
+enum { MAX_TUPLE_LEAVES_IN_ALL = 4 * 1000 * 1000 };
 
 static void count_tuple_leaves(const Import *import, int count) {
     import->importer->tuple_leaves += count;
@@ -57,6 +57,35 @@ Scope *start_scope(const Import *import, Scope *parent, const char *name) {
     if (parent)
         scope->builder.origin = parent->builder.origin;
     return scope;
+}
+
+typedef struct Visit {
+    Node *node;
+    int next_operand;
+} Visit;
+
+// MLIR lists operations as they were traced. HLO lists them depth first from the results, which
+// keeps fewer arrays alive, and the planner starts from the order that it is given.
+Graph *finish_scope(Scope *scope, Values results) {
+    Builder *builder = &scope->builder;
+    bool *is_seen = NEW_ARRAY(builder->arena, bool, builder->value_count);
+    Visit *path = NEW_ARRAY(builder->arena, Visit, builder->nodes.count + 1);
+    path[0].node = &(tenon_node){.operand_count = results.count, .operands = results.at};
+    builder->nodes.count = 0;
+    for (int depth = 0; depth >= 0;) {
+        Visit *visit = &path[depth];
+        if (visit->next_operand == visit->node->operand_count) {
+            if (depth-- > 0)
+                builder->nodes.at[builder->nodes.count++] = visit->node;
+            continue;
+        }
+        Node *maker = visit->node->operands[visit->next_operand++]->node;
+        if (maker && !is_seen[maker->results[0]->id]) {
+            is_seen[maker->results[0]->id] = true;
+            path[++depth] = (Visit){maker};
+        }
+    }
+    return builder_finish(builder, results.at, results.count);
 }
 
 Values add_parameters(const Import *import, Scope *scope, const MlirRegion *region) {

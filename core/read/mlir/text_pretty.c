@@ -133,13 +133,13 @@ static void parse_group(Statement *statement) {
 
 static bool starts_bare_attribute(Scanner ahead) {
     char first = scan_peek(&ahead);
-    return first == '@' || first == '"' ||
+    return first == '@' || first == '"' || first == '[' ||
            (starts_identifier(first) && !scan_accept_word(&ahead, "loc"));
 }
 
 // pretty = (operand | attribute | field | group | dictionary | "<" ... ">" | ",")* [":" signature]
 // An operand or a bare attribute could start the next operation, so it must come first or after a
-// comma, or else after the string that names a composite.
+// comma. Only a string, a list or a dictionary may come before the first operand without one.
 void parse_pretty_form(Statement *statement) {
     Parser *parser = statement->parser;
     Scanner *scanner = statement->scanner;
@@ -159,9 +159,8 @@ void parse_pretty_form(Statement *statement) {
             skip_to_closing_angle(scanner);
         else if (!scan_accept(scanner, ','))
             break;
-        // A barrier has its dictionary before its operands.
-        expects_item = first == ',' || first == '"' ||
-                       (first == '{' && expects_item && statement->op->operands.count == 0);
+        bool is_prefix = (first == '"' || first == '{' || first == '[') && expects_item;
+        expects_item = first == ',' || (is_prefix && statement->op->operands.count == 0);
     }
     if (scan_accept(scanner, ':'))
         parse_signature(statement);

@@ -109,6 +109,8 @@ const MlirType *parse_type(Parser *parser) {
 // Tuples are compared by size alone: aliases can make them far larger than their text, and the
 // importer checks their leaves where they are used.
 bool types_equal(const MlirType *a, const MlirType *b) {
+    if (a == b)
+        return true;
     if (a->kind != b->kind || a->leaf_count != b->leaf_count)
         return false;
     if (a->kind != MLIR_TENSOR)

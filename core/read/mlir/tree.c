@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Bytecode shares types, so a few bytes could describe a tuple of any size.
-enum { MAX_TUPLE_LEAVES = 1 << 20 };
+enum { MAX_TUPLE_LEAVES = 1 << 16 };
 
 // Locations are shared too, and their aliases may form a cycle.
 enum { MAX_LOCATION_STEPS = 64 };
