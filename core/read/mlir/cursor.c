@@ -2,7 +2,6 @@
 
 #include "read/mlir/cursor.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 void cursor_fail(const Cursor *cursor, tenon_status status, const char *format, ...) {
@@ -60,15 +59,4 @@ int check_count(const Cursor *cursor, uint64_t count) {
 
 int take_count(Cursor *cursor) {
     return check_count(cursor, take_varint(cursor));
-}
-
-int check_index(const Cursor *cursor, uint64_t index, int count, const char *what) {
-    if (index >= (uint64_t)count)
-        cursor_fail(cursor, TENON_INVALID, "there is no %s %" PRIu64, what, index);
-    return (int)index;
-}
-
-int take_index(Cursor *cursor, int count, const char *what) {
-    Cursor place = *cursor;
-    return check_index(&place, take_varint(cursor), count, what);
 }

@@ -3,6 +3,8 @@
 #ifndef TENON_READ_MLIR_CURSOR_H
 #define TENON_READ_MLIR_CURSOR_H
 
+#include <inttypes.h>
+
 #include "base/arena.h"
 
 typedef struct BinaryFile {
@@ -40,7 +42,16 @@ uint64_t take_flagged(Cursor *cursor, bool *out_flag);
 // A count of things that take at least a byte each, so the bytes that are left bound it.
 int check_count(const Cursor *cursor, uint64_t count);
 int take_count(Cursor *cursor);
-int check_index(const Cursor *cursor, uint64_t index, int count, const char *what);
-int take_index(Cursor *cursor, int count, const char *what);
+
+static inline int check_index(const Cursor *cursor, uint64_t index, int count, const char *what) {
+    if (index >= (uint64_t)count)
+        cursor_fail(cursor, TENON_INVALID, "there is no %s %" PRIu64, what, index);
+    return (int)index;
+}
+
+static inline int take_index(Cursor *cursor, int count, const char *what) {
+    Cursor place = *cursor;
+    return check_index(&place, take_varint(cursor), count, what);
+}
 
 #endif

@@ -56,8 +56,8 @@ typedef struct Import {
 // Where one of MLIR's attributes goes in the IR's struct. A list of them ends with FIELD_END.
 typedef struct Mapping {
     const char *name;
-    FieldKind kind;
     size_t offset;
+    FieldKind kind;
     bool optional;
 } Mapping;
 
@@ -132,7 +132,7 @@ int known_index(Value *value);
 void index_functions(Importer *importer, const MlirRegion *module);
 const MlirOp *find_function(const Importer *importer, const char *name);
 // Given a `platform`, its first parameter has that value.
-Graph *import_function(const Import *caller, const MlirOp *function, int platform);
+Graph *import_function(const Import *caller, const MlirOp *op, int platform);
 
 // import_control.c
 Values import_while(Import *import);

@@ -3,11 +3,11 @@
 #include "read/mlir/formulas.h"
 #include "read/mlir/import.h"
 
-#define MAPPINGS(...) ((const Mapping[]){__VA_ARGS__, {NULL, FIELD_END}})
+#define MAPPINGS(...) ((const Mapping[]){__VA_ARGS__, {.kind = FIELD_END}})
 #define REQUIRED(name, kind, member) \
-    { name, FIELD_##kind, offsetof(AnyAttributes, member), false }
+    { name, offsetof(AnyAttributes, member), FIELD_##kind, false }
 #define OPTIONAL(name, kind, member) \
-    { name, FIELD_##kind, offsetof(AnyAttributes, member), true }
+    { name, offsetof(AnyAttributes, member), FIELD_##kind, true }
 #define ALONG(name, kind) MAPPINGS(REQUIRED(name, kind, along.dimensions))
 
 static const Mapping gather[] = {
@@ -18,7 +18,7 @@ static const Mapping gather[] = {
     OPTIONAL("start_indices_batching_dims", LIST, indexing.index_batch),
     OPTIONAL("index_vector_dim", INTEGER, indexing.index_vector_dim),
     REQUIRED("slice_sizes", LIST, indexing.slice_sizes),
-    {NULL, FIELD_END},
+    {.kind = FIELD_END},
 };
 
 static const Mapping scatter[] = {
@@ -29,7 +29,7 @@ static const Mapping scatter[] = {
     OPTIONAL("scatter_indices_batching_dims", LIST, indexing.index_batch),
     OPTIONAL("index_vector_dim", INTEGER, indexing.index_vector_dim),
     OPTIONAL("unique_indices", FLAG, indexing.unique),
-    {NULL, FIELD_END},
+    {.kind = FIELD_END},
 };
 
 static const Mapping dot[] = {
@@ -37,7 +37,7 @@ static const Mapping dot[] = {
     OPTIONAL("rhs_batching_dimensions", LIST, dot.rhs_batch),
     OPTIONAL("lhs_contracting_dimensions", LIST, dot.lhs_contracting),
     OPTIONAL("rhs_contracting_dimensions", LIST, dot.rhs_contracting),
-    {NULL, FIELD_END},
+    {.kind = FIELD_END},
 };
 
 static const Rule rules[] = {
