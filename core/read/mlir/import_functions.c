@@ -7,7 +7,7 @@
 
 #include "read/mlir/import.h"
 
-enum { MAX_PLATFORMS = 8, MAX_NAME_LENGTH = 10000 };
+enum { MAX_NAME_LENGTH = 10000 };
 
 typedef struct Instance {
     Graph *graph;

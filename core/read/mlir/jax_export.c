@@ -132,22 +132,25 @@ static void add_inputs(Builder *builder, FlatTable exported) {
     }
 }
 
-// The platform only chooses among lowerings. Any of them runs on any device.
+// The platform only chooses among lowerings, and any of them runs on any device. The first name in
+// the alphabet is taken, which puts the host before the GPUs, and those before the TPU.
 static int choose_platform(FlatTable exported) {
-    static const char *const preferred[] = {"tenon", "cpu", "cuda", "rocm"};
     FlatVector platforms = flat_vector(exported, EXPORTED_PLATFORMS, FLAT_OFFSET_SIZE);
     if (platforms.count < 2)
         return NO_PLATFORM;
-    for (int choice = 0; choice < COUNT_OF(preferred); choice++) {
-        Cursor names = platforms.items;
-        for (int i = 0; (size_t)i < platforms.count; i++) {
-            Word name = take_text(&names);
-            const char *wanted = preferred[choice];
-            if (name.length == strlen(wanted) && memcmp(name.text, wanted, name.length) == 0)
-                return i;
+    if (platforms.count > MAX_PLATFORMS)
+        cursor_fail(&platforms.items, TENON_UNSUPPORTED, "more than %d platforms are not supported",
+                    MAX_PLATFORMS);
+    int chosen = 0;
+    Word first = take_text(&platforms.items);
+    for (int i = 1; i < (int)platforms.count; i++) {
+        Word name = take_text(&platforms.items);
+        if (memcmp(name.text, first.text, MIN(name.length, first.length)) < 0) {
+            chosen = i;
+            first = name;
         }
     }
-    return 0;
+    return chosen;
 }
 
 static void check_supported(FlatTable exported) {

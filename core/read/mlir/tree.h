@@ -184,7 +184,7 @@ bool is_mlir_bytecode(const char *bytes, size_t size);
 const MlirTree *decode_mlir_bytecode(Arena *arena, const char *file, const char *bytes,
                                      size_t start, size_t end);
 
-enum { NO_PLATFORM = -1 };
+enum { NO_PLATFORM = -1, MAX_PLATFORMS = 8 };
 
 // Given a `platform`, the entry's first parameter is taken to hold that index, and is not read.
 const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform);
