@@ -146,9 +146,9 @@ Test(stablehlo, untidy_text) {
            "{1, 1, 1}", "{2, 3, 4}");
 }
 
-#define WITH_ARGUMENTS(arguments)                                                                  \
-    "func.func @main(" arguments ") -> (" I3 " {jax.result_info = \"[0]\"}) { return %b : " I3 " " \
-                                                                                               "}"
+#define NAMED_RESULT "(" I3 " {jax.result_info = \"[0]\"})"
+#define WITH_ARGUMENTS(arguments) \
+    "func.func @main(" arguments ") -> " NAMED_RESULT " { return %b : " I3 " }"
 
 Test(stablehlo, names_and_donation) {
     tenon_program *program =
