@@ -168,8 +168,8 @@ Value *build_pad(Builder *builder, Value *operand, Value *filler, tenon_padding 
                   MAX(shape.dims[i] - 1, 0) * padding.interior.at[i];
     shape.dims = dims;
     if (shape_problem(shape))
-        arena_fail(builder->arena, TENON_UNSUPPORTED, "line %d: the padded operand, %s: %s",
-                   builder->origin->line, SHAPE_TEXT(shape), shape_problem(shape));
+        arena_fail(builder->arena, TENON_UNSUPPORTED, "%s: the padded operand, %s: %s",
+                   ORIGIN_TEXT(builder->origin), SHAPE_TEXT(shape), shape_problem(shape));
     return build_op(builder, TENON_OP_PAD, shape,
                     COPY_ARRAY(builder->arena, tenon_padding, &padding, 1), 2,
                     (Value *[]){operand, filler});

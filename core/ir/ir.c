@@ -2,6 +2,19 @@
 
 #include "ir/ir.h"
 
+#include <stdio.h>
+
+tenon_label origin_label(const tenon_origin *origin) {
+    tenon_label label;
+    if (origin->source)
+        snprintf(label.text, sizeof label.text, "'%.80s' (%.160s)", origin->name, origin->source);
+    else if (origin->line > 0)
+        snprintf(label.text, sizeof label.text, "'%.80s' (line %d)", origin->name, origin->line);
+    else
+        snprintf(label.text, sizeof label.text, "'%.80s'", origin->name);
+    return label;
+}
+
 int transferred_count(Node *transfer) {
     if (goes_to_host(transfer))
         return transfer->operand_count - 1;

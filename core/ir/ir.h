@@ -61,6 +61,10 @@ static inline bool goes_to_host(Node *transfer) {
     return transfer->op == TENON_OP_SEND || transfer->op == TENON_OP_OUTFEED;
 }
 
+// For a message: "'name' (line 3)", with the user's own line where the program has one.
+tenon_label origin_label(const tenon_origin *origin);
+#define ORIGIN_TEXT(origin) (origin_label(origin).text)
+
 // How many arrays it moves: its first operands, or its first results.
 int transferred_count(Node *transfer);
 

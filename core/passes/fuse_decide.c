@@ -120,8 +120,8 @@ Fusion start_fusion(Fuser *fuser, Nest nest, int position) {
     Fusion fusion = {.nest = nest, .position = position, .points = 1};
     for (int axis = 0; axis < nest.extents.count; axis++)
         if (__builtin_mul_overflow(fusion.points, nest.extents.at[axis], &fusion.points))
-            arena_fail(fuser->arena, TENON_UNSUPPORTED, "line %d: its work overflows 64 bits",
-                       fuser->graph->nodes[position]->origin->line);
+            arena_fail(fuser->arena, TENON_UNSUPPORTED, "%s: its work overflows 64 bits",
+                       ORIGIN_TEXT(fuser->graph->nodes[position]->origin));
     fusion.inputs = NEW_ARRAY(fuser->arena, Demand *, nest.input_count);
     return fusion;
 }

@@ -144,8 +144,8 @@ static void note_refusal(Emitter *emitter, const Fusion *fusion) {
     }
     if (!can_split && !emitter->refused)
         arena_fail(fuser->arena, TENON_UNSUPPORTED,
-                   "line %d: the device asked for %s as a loop, and then declined that loop",
-                   root->origin->line, op_name(root->op));
+                   "%s: the device asked for %s as a loop, and then declined that loop",
+                   ORIGIN_TEXT(root->origin), op_name(root->op));
     for (int i = 0; i < fusion->fused.count; i++)
         fuser->refused[fusion->fused.at[i]->value->id] = true;
     emitter->refused = true;

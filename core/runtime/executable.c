@@ -20,9 +20,8 @@ void require_of_step(tenon_executable *executable, const Step *step, tenon_statu
     Node *node = step ? step->tasks[0]->node : NULL;
     if (!node)
         arena_fail(&executable->arena, status, "%s", cause.message);
-    arena_fail(&executable->arena, status, "%s cannot run '%s' (%s, line %d): %s",
-               executable->device->name, node->origin->name, op_name(node->op), node->origin->line,
-               cause.message);
+    arena_fail(&executable->arena, status, "%s cannot run the %s %s: %s", executable->device->name,
+               op_name(node->op), ORIGIN_TEXT(node->origin), cause.message);
 }
 
 // A program that the device takes whole is planned as one call.
@@ -53,9 +52,9 @@ static tenon_device *device_for_call(tenon_executable *executable, const Step *s
     Node *node = step->tasks[0]->node;
     tenon_device *other = device_accepting(executable->device->runtime, &step->region);
     if (!other)
-        arena_fail(&executable->arena, TENON_UNSUPPORTED,
-                   "the custom call '%.200s' is not supported ('%s', line %d)",
-                   node->custom_call->target, node->origin->name, node->origin->line);
+        arena_fail(&executable->arena, TENON_NOT_FOUND,
+                   "the custom call '%.200s' is not supported, at %s", node->custom_call->target,
+                   ORIGIN_TEXT(node->origin));
     return other;
 }
 

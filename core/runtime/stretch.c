@@ -50,9 +50,8 @@ void find_stretches(tenon_executable *executable) {
 tenon_status blame_step(const Executor *executor, const Step *step, tenon_status status) {
     Node *node = step->tasks[0]->node;
     if (status != TENON_OK && node)
-        error_add_context(executor->error, status, "%s failed at '%s' (line %d)",
-                          executor->executable->device->name, node->origin->name,
-                          node->origin->line);
+        error_add_context(executor->error, status, "%s failed at %s",
+                          executor->executable->device->name, ORIGIN_TEXT(node->origin));
     return status;
 }
 

@@ -109,8 +109,8 @@ tenon_status check_callbacks(const tenon_executable *executable, const tenon_cal
         Node *node = node_of(executable->transfers.at[i]);
         if (node->op != TENON_OP_RECV_DONE && !callback_for(call->callbacks, node->op))
             return error_set(error, TENON_INVALID,
-                             "'%s' (line %d) needs a callback for %s, and the call has none",
-                             node->origin->name, node->origin->line, op_name(node->op));
+                             "%s needs a callback for %s, and the call has none",
+                             ORIGIN_TEXT(node->origin), op_name(node->op));
     }
     return TENON_OK;
 }
@@ -121,8 +121,8 @@ static tenon_status call_back(const Executor *executor, Node *node, const Parcel
                                                                       &parcel->transfer, &cause);
     if (status == TENON_OK)
         return TENON_OK;
-    return error_set(executor->error, status, "the %s callback failed at '%s' (line %d): %.800s",
-                     op_name(node->op), node->origin->name, node->origin->line, cause.message);
+    return error_set(executor->error, status, "the %s callback failed at %s: %.700s",
+                     op_name(node->op), ORIGIN_TEXT(node->origin), cause.message);
 }
 
 static tenon_status call_handler(const Executor *executor, Node *node, const Parcel *parcel) {
@@ -132,8 +132,8 @@ static tenon_status call_handler(const Executor *executor, Node *node, const Par
         call->handler(call->context, node->custom_call, parcel->transfer.arrays, &cause);
     if (status == TENON_OK)
         return TENON_OK;
-    return error_set(executor->error, status, "%.100s failed at '%.100s' (line %d): %.700s",
-                     call->target, node->origin->name, node->origin->line, cause.message);
+    return error_set(executor->error, status, "%.100s failed at %s: %.600s", call->target,
+                     ORIGIN_TEXT(node->origin), cause.message);
 }
 
 // ---- Steps -------------------------------------------------------------------------------------

@@ -82,7 +82,7 @@ static _Noreturn void print_help(const Command *command) {
            command->takes & TAKES_PROGRAM ? " PROGRAM" : "",
            command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
     if (command->takes & TAKES_PROGRAM)
-        printf("PROGRAM is HLO text, as from jax.jit(f).lower(...).as_text(\"hlo\").\n");
+        printf("PROGRAM is a jax.export file, StableHLO text or bytecode, or HLO text.\n");
     if (command->takes & TAKES_INPUTS)
         printf("An INPUT is a .npy file, or a .npz file whose arr_0, arr_1, ... are parameters in "
                "order.\n");

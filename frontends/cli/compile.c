@@ -85,9 +85,9 @@ Compiled compile_program(const Arguments *arguments) {
     options.dump = dump.folder ? dump_file : NULL;
     options.dump_context = &dump;
     start = milliseconds();
-    require(
-        tenon_compile(compiled.device, compiled.program, &options, &compiled.executable, &error),
-        &error);
+    tenon_status status =
+        tenon_compile(compiled.device, compiled.program, &options, &compiled.executable, &error);
+    require(status == TENON_NOT_FOUND ? TENON_INVALID : status, &error);
     compiled.compile_ms += milliseconds() - start;
     const tenon_plan *plan = tenon_executable_plan(compiled.executable);
     for (int i = 0; i < plan->warning_count; i++)
@@ -104,7 +104,7 @@ void release_compiled(Compiled *compiled) {
 void warn_of_fallbacks(const Compiled *compiled) {
     const tenon_plan *plan = tenon_executable_plan(compiled->executable);
     if (plan->fallback_count > 0)
-        fprintf(stderr, "tenon: warning: line %d: %s\n", plan->fallbacks[0]->line,
+        fprintf(stderr, "tenon: warning: at '%s': %s\n", printable(plan->fallbacks[0]->name),
                 printable(plan->fallbacks[0]->cause));
     if (plan->fallback_count > 1)
         fprintf(stderr, "tenon: warning: %d more operations fall back; `tenon plan` lists them\n",

@@ -46,7 +46,7 @@ static void find_fold(const Compiler *compiler, VectorStage *stage) {
     tenon_op op = loop->combiner ? tenon_simple_combiner(loop->combiner) : TENON_NO_OP;
     // A scatter combines into memory, and exactness asks for rounding at every step.
     bool keeps_own_type = compiler->exact || loop->kind == TENON_LOOP_SCATTER;
-    if (op == TENON_NO_OP)
+    if (op == TENON_NO_OP || type > TENON_F64)
         return;
     op = own == TENON_PRED ? predicate_op(op) : op;
     if (is_signed(type) && op != TENON_OP_MAXIMUM && op != TENON_OP_MINIMUM)

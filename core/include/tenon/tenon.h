@@ -38,7 +38,7 @@ typedef enum tenon_status {
     TENON_OK = 0,
     TENON_INVALID = 1,       // a malformed program, or a wrong argument
     TENON_UNSUPPORTED = 2,   // well formed, but beyond Tenon or this device
-    TENON_NOT_FOUND = 3,     // no such file or device
+    TENON_NOT_FOUND = 3,     // no such file, device or custom call
     TENON_OUT_OF_MEMORY = 4, // on the host or on the device
     TENON_DEVICE_FAILED = 5, // a device could not be opened, or failed at its work
     TENON_INTERNAL = 6,      // a bug in Tenon

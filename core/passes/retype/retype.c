@@ -262,10 +262,9 @@ static Value *retype_select_and_scatter(Rewriter *rewriter, Node *node) {
     if (value_elements(node->operands[0]) == 0 || value_elements(node->operands[1]) == 0)
         return build_splat(b, node->operands[2], shape_dims(node->results[0]->shape));
     if (!has_scalar_bodies(node))
-        arena_fail(
-            b->arena, TENON_UNSUPPORTED,
-            "line %d: a select-and-scatter of complex numbers needs elementwise computations",
-            node->origin->line);
+        arena_fail(b->arena, TENON_UNSUPPORTED,
+                   "%s: a select-and-scatter of complex numbers needs elementwise computations",
+                   ORIGIN_TEXT(node->origin));
     return expand_select_and_scatter(rewriter, node);
 }
 

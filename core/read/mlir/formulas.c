@@ -12,14 +12,15 @@ Value *first_float_operand(const Import *import, int count) {
     return first;
 }
 
-Values import_imaginary_part(Import *import) {
-    return one_value(import, build_zeros(import->builder, first_float_operand(import, 1)->shape));
+Values import_conjugate(Import *import) {
+    require_operand_count(import, 1);
+    return one_value(import, conjugate(import->builder, import->operands.at[0]));
 }
 
 Values import_constant_like(Import *import) {
     Shape shape = import_shape(import);
-    uint64_t *element = NEW(import->arena, uint64_t);
-    if (type_is_float(shape.type))
+    uint64_t *element = NEW_ARRAY(import->arena, uint64_t, 2);
+    if (type_is_inexact(shape.type))
         tenon_element_set(shape.type, element,
                           required_attribute(import, "value", MLIR_FLOAT)->real);
     else if (type_is_integer(shape.type))
@@ -30,8 +31,8 @@ Values import_constant_like(Import *import) {
     return one_value(import, build_splat(import->builder, scalar, shape_dims(shape)));
 }
 
-static Values is_equal(const Import *import, Value *x, double number) {
-    return one_value(import, compare_number(import->builder, x, TENON_EQ, number));
+static Values is_equal(const Import *import, Value *x, double value) {
+    return one_value(import, is(import->builder, x, TENON_EQ, value));
 }
 
 Values import_is_infinite(Import *import) {
@@ -55,12 +56,9 @@ Values import_square(Import *import) {
 
 Values import_atan(Import *import) {
     Builder *builder = import->builder;
-    Value *x = first_float_operand(import, 1);
-    return one_value(import, build_binary(builder, TENON_OP_ATAN2, x, number_like(builder, x, 1)));
-}
-
-static Value *bitcast(Builder *builder, Value *x, tenon_type type) {
-    return build_op(builder, TENON_OP_BITCAST, shape_with_type(x->shape, type), NULL, 1, &x);
+    require_operand_count(import, 1);
+    Value *x = import->operands.at[0];
+    return one_value(import, build_binary(builder, TENON_OP_ATAN2, x, number(builder, x, 1)));
 }
 
 // Floats of one sign are in the order of their bits. It all happens in integers, because a device
@@ -70,11 +68,11 @@ Values import_next_after(Import *import) {
     Value *x = first_float_operand(import, 2);
     Value *y = import->operands.at[1];
     int bytes = type_bytes(x->shape.type);
-    tenon_type bits = bytes == 8 ? TENON_U64 : bytes == 4 ? TENON_U32 : TENON_U16;
-    Value *from = bitcast(builder, x, bits);
-    Value *to = bitcast(builder, y, bits);
-    Value *one = number_like(builder, from, 1);
-    Value *sign = number_like(builder, from, (double)(UINT64_C(1) << (8 * bytes - 1)));
+    tenon_type bits = unsigned_type_of(8 * bytes);
+    Value *from = reinterpret(builder, x, bits);
+    Value *to = reinterpret(builder, y, bits);
+    Value *one = number(builder, from, 1);
+    Value *sign = number(builder, from, (double)(UINT64_C(1) << (8 * bytes - 1)));
     Value *from_sign = build_binary(builder, TENON_OP_AND, from, sign);
     Value *to_sign = build_binary(builder, TENON_OP_AND, to, sign);
 
@@ -88,7 +86,7 @@ Values import_next_after(Import *import) {
     next =
         build_select(builder, build_compare(builder, TENON_EQ, from, from_sign), after_zero, next);
     next = build_select(builder, build_compare(builder, TENON_EQ, from, to), to, next);
-    next = bitcast(builder, next, x->shape.type);
+    next = reinterpret(builder, next, x->shape.type);
     next = build_select(builder, build_compare(builder, TENON_NE, y, y), y, next);
     return one_value(import,
                      build_select(builder, build_compare(builder, TENON_NE, x, x), x, next));
@@ -122,36 +120,27 @@ static Value *sum_by_feature(Batch batch, Value *x) {
     int64_t *others = NEW_ARRAY(arena, int64_t, shape.rank);
     for (int i = 0; i < shape.rank - 1; i++)
         others[i] = i + (i >= batch.feature);
-    Graph *add = build_combiner(arena, TENON_OP_ADD, shape.type);
-    tenon_node draft = {.op = TENON_OP_REDUCE,
-                        .operand_count = 2,
-                        .result_count = 1,
-                        .body_count = 1,
-                        .operands = (Value *[]){x, build_scalar(batch.builder, shape.type, 0)},
-                        .bodies = COPY_ARRAY(arena, Graph *, &add, 1),
-                        .along = along_dims(arena, (Ints){shape.rank - 1, others})};
-    Shape result = {shape.type, 1, shape.dims + batch.feature};
-    return build_node(batch.builder, &draft, &result)->results[0];
+    return build_reduce(batch.builder, TENON_OP_ADD, x, build_scalar(batch.builder, shape.type, 0),
+                        (Ints){shape.rank - 1, others});
 }
 
 static Value *mean_of(Batch batch, Value *sum) {
     int64_t count = value_elements(batch.input) / MAX(batch.input->shape.dims[batch.feature], 1);
-    return over(batch.builder, sum, number_like(batch.builder, sum, (double)count));
+    return over(batch.builder, sum, number(batch.builder, sum, (double)count));
 }
 
 static Value *deviation(Batch batch, Value *variance) {
-    return apply(batch.builder, TENON_OP_SQRT, plus_number(batch.builder, variance, batch.epsilon));
+    return apply(batch.builder, TENON_OP_SQRT, offset(batch.builder, variance, batch.epsilon));
 }
 
 static Value *centre(Batch batch, Value *mean) {
     return minus(batch.builder, batch.input, spread(batch, mean));
 }
 
-static Value *normalise(Batch batch, Value *centred, Value *variance, Value *scale, Value *offset) {
+static Value *normalise(Batch batch, Value *centred, Value *variance, Value *scale, Value *shift) {
     Builder *builder = batch.builder;
     Value *standard = over(builder, centred, spread(batch, deviation(batch, variance)));
-    Value *scaled = times(builder, standard, spread(batch, scale));
-    return plus(builder, scaled, spread(batch, offset));
+    return plus(builder, times(builder, standard, spread(batch, scale)), spread(batch, shift));
 }
 
 // The operands are the input, scale, offset, mean and variance.

@@ -65,9 +65,9 @@ static const double lanczos[] = {
     -0.13857109526572012, 9.9843695780195716e-6, 1.5056327351493116e-7};
 
 static Value *polynomial(Builder *builder, Value *t, const double *coefficients, int count) {
-    Value *sum = number_like(builder, t, coefficients[0]);
+    Value *sum = number(builder, t, coefficients[0]);
     for (int i = 1; i < count; i++)
-        sum = plus_number(builder, times(builder, sum, t), coefficients[i]);
+        sum = offset(builder, times(builder, sum, t), coefficients[i]);
     return sum;
 }
 
@@ -78,36 +78,35 @@ static Value *polynomial(Builder *builder, Value *t, const double *coefficients,
     ((t)->shape.type == TENON_F64 ? POLYNOMIAL(builder, t, name##_double) \
                                   : POLYNOMIAL(builder, t, name##_single))
 
-static Value *negate(Builder *builder, Value *x) {
-    return apply(builder, TENON_OP_NEGATE, x);
+static Value *number_over(Builder *builder, double dividend, Value *x) {
+    return over(builder, number(builder, x, dividend), x);
 }
 
 static Value *erfc_of(Builder *builder, Value *x) {
     Value *size = apply(builder, TENON_OP_ABS, x);
-    Value *t =
-        plus_number(builder, number_over(builder, -7.5, plus_number(builder, size, 3.75)), 1);
-    Value *divisor = plus_number(builder, plus(builder, size, size), 1);
-    Value *scaled = over(builder, FITTED(builder, t, erfc), divisor);
-    Value *bell = apply(builder, TENON_OP_EXP, negate(builder, times(builder, x, x)));
-    Value *upper = times(builder, scaled, bell);
-    Value *lower = plus_number(builder, negate(builder, upper), 2);
-    return build_select(builder, compare_number(builder, x, TENON_LT, 0), lower, upper);
+    Value *t = offset(builder, number_over(builder, -7.5, offset(builder, size, 3.75)), 1);
+    Value *divisor = offset(builder, plus(builder, size, size), 1);
+    Value *tail = over(builder, FITTED(builder, t, erfc), divisor);
+    Value *bell = apply(builder, TENON_OP_EXP, negated(builder, times(builder, x, x)));
+    Value *upper = times(builder, tail, bell);
+    Value *lower = offset(builder, negated(builder, upper), 2);
+    return build_select(builder, is(builder, x, TENON_LT, 0), lower, upper);
 }
 
 static Value *erf_inverse_of(Builder *builder, Value *x) {
     Value *square = times(builder, x, x);
-    Value *w = negate(builder, apply(builder, TENON_OP_LOG1P, negate(builder, square)));
+    Value *w = negated(builder, apply(builder, TENON_OP_LOG1P, negated(builder, square)));
     Value *root = apply(builder, TENON_OP_SQRT, w);
-    Value *t = plus_number(builder, root, -3.125);
+    Value *t = offset(builder, root, -3.125);
     Value *ratio = FITTED(builder, t, tail);
     if (x->shape.type == TENON_F64) {
-        Value *far = POLYNOMIAL(builder, plus_number(builder, root, -5.0625), far_tail_double);
-        ratio = build_select(builder, compare_number(builder, root, TENON_LT, 4.125), ratio, far);
+        Value *far = POLYNOMIAL(builder, offset(builder, root, -5.0625), far_tail_double);
+        ratio = build_select(builder, is(builder, root, TENON_LT, 4.125), ratio, far);
     }
-    t = plus_number(builder, times_number(builder, w, 1 / 2.5), -1);
+    t = offset(builder, scaled(builder, w, 1 / 2.5), -1);
     Value *central = FITTED(builder, t, centre);
-    ratio = build_select(builder, compare_number(builder, w, TENON_LT, 5), central, ratio);
-    Value *at_pole = compare_number(builder, square, TENON_EQ, 1);
+    ratio = build_select(builder, is(builder, w, TENON_LT, 5), central, ratio);
+    Value *at_pole = is(builder, square, TENON_EQ, 1);
     return times(builder, build_select(builder, at_pole, w, ratio), x);
 }
 
@@ -119,42 +118,42 @@ typedef struct Lanczos {
 } Lanczos;
 
 static Lanczos lanczos_at(Builder *builder, Value *x) {
-    Lanczos at = {.reflects = compare_number(builder, x, TENON_LT, 0.5)};
-    Value *below = plus_number(builder, x, -1);
-    at.z = build_select(builder, at.reflects, negate(builder, x), below);
+    Lanczos at = {.reflects = is(builder, x, TENON_LT, 0.5)};
+    Value *below = offset(builder, x, -1);
+    at.z = build_select(builder, at.reflects, negated(builder, x), below);
     double shift = lanczos_g + 0.5;
-    at.t = plus_number(builder, at.z, shift);
-    Value *log_ratio = apply(builder, TENON_OP_LOG1P, times_number(builder, at.z, 1 / shift));
-    at.log_t = plus_number(builder, log_ratio, log(shift));
-    at.sum = number_like(builder, x, lanczos[0]);
-    at.slope = number_like(builder, x, 0);
+    at.t = offset(builder, at.z, shift);
+    Value *log_ratio = apply(builder, TENON_OP_LOG1P, scaled(builder, at.z, 1 / shift));
+    at.log_t = offset(builder, log_ratio, log(shift));
+    at.sum = number(builder, x, lanczos[0]);
+    at.slope = number(builder, x, 0);
     for (int i = 1; i < COUNT_OF(lanczos); i++) {
-        Value *divisor = plus_number(builder, at.z, i);
+        Value *divisor = offset(builder, at.z, i);
         Value *term = number_over(builder, lanczos[i], divisor);
         at.sum = plus(builder, at.sum, term);
         at.slope = minus(builder, at.slope, over(builder, term, divisor));
     }
     Value *fraction = minus(builder, x, apply(builder, TENON_OP_ROUND_EVEN, x));
-    at.angle = times_number(builder, fraction, M_PI);
+    at.angle = scaled(builder, fraction, M_PI);
     return at;
 }
 
 static Value *log_gamma_of(Builder *builder, Value *x) {
     Lanczos at = lanczos_at(builder, x);
     // With log t as a factor of both terms, it overflows only where the result does.
-    Value *power = plus_number(builder, at.z, 0.5);
+    Value *power = offset(builder, at.z, 0.5);
     power = minus(builder, power, over(builder, at.t, at.log_t));
-    Value *direct = plus_number(builder, times(builder, power, at.log_t), log(2 * M_PI) / 2);
+    Value *direct = offset(builder, times(builder, power, at.log_t), log(2 * M_PI) / 2);
     direct = plus(builder, direct, apply(builder, TENON_OP_LOG, at.sum));
 
     Value *sine = apply(builder, TENON_OP_SIN, apply(builder, TENON_OP_ABS, at.angle));
     Value *log_sine = apply(builder, TENON_OP_LOG, sine);
-    Value *reflected = plus_number(builder, negate(builder, log_sine), log(M_PI));
-    Value *at_pole = compare_number(builder, sine, TENON_EQ, 0);
+    Value *reflected = offset(builder, negated(builder, log_sine), log(M_PI));
+    Value *at_pole = is(builder, sine, TENON_EQ, 0);
     reflected = build_select(builder, at_pole, reflected, minus(builder, reflected, direct));
     Value *finite = build_select(builder, at.reflects, reflected, direct);
     Value *size = apply(builder, TENON_OP_ABS, x);
-    return build_select(builder, compare_number(builder, size, TENON_EQ, INFINITY), size, finite);
+    return build_select(builder, is(builder, size, TENON_EQ, INFINITY), size, finite);
 }
 
 static Value *digamma_of(Builder *builder, Value *x) {
@@ -163,8 +162,8 @@ static Value *digamma_of(Builder *builder, Value *x) {
     direct = minus(builder, direct, number_over(builder, lanczos_g, at.t));
     Value *correction = number_over(builder, M_PI, apply(builder, TENON_OP_TAN, at.angle));
     Value *reflected = minus(builder, direct, correction);
-    Value *at_pole = compare_number(builder, at.angle, TENON_EQ, 0);
-    reflected = build_select(builder, at_pole, number_like(builder, x, NAN), reflected);
+    Value *at_pole = is(builder, at.angle, TENON_EQ, 0);
+    reflected = build_select(builder, at_pole, number(builder, x, NAN), reflected);
     return build_select(builder, at.reflects, reflected, direct);
 }
 

@@ -109,7 +109,6 @@ static const tenon_origin *origin_of(Arena *arena, const MlirOp *op) {
                 .source = mlir_location_source(op->location));
 }
 
-// An unknown custom call is worth naming before the types that it uses.
 static const Rule *rule_of(const Import *import) {
     const MlirOp *op = import->source;
     if (strcmp(op->name, "stablehlo.custom_call") != 0) {
@@ -122,10 +121,9 @@ static const Rule *rule_of(const Import *import) {
         return rule;
     }
     const char *target = required_attribute(import, "call_target_name", MLIR_STRING)->string;
+    static const Rule any_other = {.import = import_custom_call};
     const Rule *rule = find_rule(import->importer, arena_format(import->arena, "@%.200s", target));
-    if (!rule)
-        import_fail(import, TENON_UNSUPPORTED, "the custom call '%.200s' is not supported", target);
-    return rule;
+    return rule ? rule : &any_other;
 }
 
 static void import_operation(Import *import) {

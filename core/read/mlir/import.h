@@ -59,6 +59,7 @@ typedef struct Mapping {
     size_t offset;
     FieldKind kind;
     bool optional;
+    const char *const *words; // of a choice; the list ends with NULL
 } Mapping;
 
 // How to import one operation. With no function, it becomes one node of `op`.
@@ -145,7 +146,17 @@ Values import_with_bodies(Import *import);
 Values import_reduction(Import *import);
 Values import_sort(Import *import);
 
+// import_host.c
+Values import_custom_call(Import *import);
+Values import_check(Import *import);
+Values import_token(Import *import);
+Values import_send(Import *import);
+Values import_recv(Import *import);
+Values import_collective(Import *import);
+Values import_device_number(Import *import);
+
 // import_arrays.c
+Value *import_value(const Import *import); // the attribute of that name, as a constant
 Values import_constant(Import *import);
 Values import_compare(Import *import);
 Values import_with_scalars(Import *import);
@@ -156,6 +167,7 @@ Values import_slice(Import *import);
 Values import_dynamic_slice(Import *import);
 Values import_dimension_size(Import *import);
 Values import_top_k(Import *import);
+Values import_random(Import *import);
 Values import_dot(Import *import);
 Values import_convolution(Import *import);
 Values import_windowed(Import *import);

@@ -5,15 +5,19 @@
 #include "read/mlir/import.h"
 
 // A splat becomes a broadcast, as it is in HLO.
-Values import_constant(Import *import) {
-    require_operand_count(import, 0);
+Value *import_value(const Import *import) {
     const Literal *literal =
         import_literal(import, required_attribute(import, "value", MLIR_ELEMENTS));
     Builder *builder = import->builder;
     if (!literal->is_splat)
-        return one_value(import, build_constant(builder, literal->shape, literal->elements));
+        return build_constant(builder, literal->shape, literal->elements);
     Value *scalar = build_constant(builder, scalar_shape(literal->shape.type), literal->elements);
-    return one_value(import, build_splat(builder, scalar, shape_dims(literal->shape)));
+    return build_splat(builder, scalar, shape_dims(literal->shape));
+}
+
+Values import_constant(Import *import) {
+    require_operand_count(import, 0);
+    return one_value(import, import_value(import));
 }
 
 // Any type of comparison but the total order only repeats what the operands' type says.
@@ -22,7 +26,9 @@ static bool is_total_order(const Import *import) {
     if (!given || strcmp(given, "NOTYPE") == 0)
         return false;
     tenon_type type = import->operands.at[0]->shape.type;
-    const char *own = type_is_float(type) ? "FLOAT" : type_is_signed(type) ? "SIGNED" : "UNSIGNED";
+    const char *own = type_is_inexact(type)  ? "FLOAT"
+                      : type_is_signed(type) ? "SIGNED"
+                                             : "UNSIGNED";
     if (strcmp(given, own) != 0 && strcmp(given, "TOTALORDER") != 0)
         import_expected(import, "%s or TOTALORDER, found '%.200s'", own, given);
     return strcmp(given, own) != 0;
@@ -136,6 +142,13 @@ Values import_dimension_size(Import *import) {
 Values import_top_k(Import *import) {
     import->attributes->top_k = (tenon_top_k){integer_attribute(import, "k"),
                                               integer_attribute_or(import, "largest", true) != 0};
+    return add_plain_node(import);
+}
+
+// The last operand only repeats the result's shape.
+Values import_random(Import *import) {
+    require_operand_count(import, 3);
+    import->operands.count = 2;
     return add_plain_node(import);
 }
 

@@ -1,5 +1,7 @@
 // The importer: reading an operation's attributes.
 
+#include <string.h>
+
 #include "read/mlir/import.h"
 
 // A padding has two entries for each dimension.
@@ -53,7 +55,7 @@ static bool add_integer(ListBuffer *buffer, int64_t value) {
 static bool add_elements(ListBuffer *buffer, const Literal *literal) {
     tenon_type type = literal->shape.type;
     int64_t step = literal->is_splat ? 0 : type_bytes(type);
-    bool fits = !type_is_float(type);
+    bool fits = !type_is_inexact(type);
     for (int64_t i = 0; fits && i < tenon_shape_elements(literal->shape); i++)
         fits = add_integer(buffer, element_index(type, (const char *)literal->elements + i * step));
     return fits;
@@ -90,6 +92,14 @@ Ints list_attribute_or(const Import *import, const char *name, int count, int64_
     return list.count > 0 ? list : ints_filled(import->arena, count, otherwise);
 }
 
+static int64_t choice_attribute(const Import *import, const Mapping *row) {
+    const char *given = required_attribute(import, row->name, MLIR_STRING)->string;
+    for (int i = 0; row->words[i]; i++)
+        if (strcmp(given, row->words[i]) == 0)
+            return i;
+    import_expected(import, "a known case as the attribute '%s', found '%.200s'", row->name, given);
+}
+
 void map_attributes(Import *import) {
     for (const Mapping *row = import->rule->mappings; row && row->kind != FIELD_END; row++) {
         if (row->optional && !find_attribute(import, row->name))
@@ -99,6 +109,8 @@ void map_attributes(Import *import) {
             *(Ints *)member = list_attribute(import, row->name);
         else if (row->kind == FIELD_LIST_OF_ONE)
             *(Ints *)member = ints_filled(import->arena, 1, integer_attribute(import, row->name));
+        else if (row->kind == FIELD_CHOICE)
+            *(int64_t *)member = choice_attribute(import, row);
         else if (row->kind == FIELD_FLAG)
             *(int64_t *)member = integer_attribute(import, row->name) != 0;
         else

@@ -162,7 +162,7 @@ Values import_sort(Import *import) {
 
 static Value *promote(Builder *builder, Value *operand, tenon_type type) {
     tenon_type own = operand->shape.type;
-    bool widens = type_is_float(own) == type_is_float(type) && type_bytes(type) > type_bytes(own);
+    bool widens = type_is_inexact(own) == type_is_inexact(type) && type_bits(type) > type_bits(own);
     return widens ? build_convert(builder, operand, type) : operand;
 }
 

@@ -53,12 +53,12 @@ const MlirOp *find_function(const Importer *importer, const char *name) {
 }
 
 int known_index(Value *value) {
-    if (value->shape.rank != 0 || type_is_float(value->shape.type))
+    if (value->shape.rank != 0 || type_is_inexact(value->shape.type))
         return -1;
     // An index this small survives a conversion to any integer type.
-    if (is_op(value, TENON_OP_CONVERT) && type_is_integer(value->shape.type))
+    if (is_op(value, TENON_OP_CONVERT) && type_bits(value->shape.type) >= 8)
         value = value->node->operands[0];
-    if (!is_op(value, TENON_OP_CONSTANT) || type_is_float(value->shape.type))
+    if (!is_op(value, TENON_OP_CONSTANT) || type_is_inexact(value->shape.type))
         return -1;
     int64_t index = element_index(value->shape.type, value->node->literal);
     return index >= 0 && index <= INT8_MAX ? (int)index : -1;

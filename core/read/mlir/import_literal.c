@@ -10,12 +10,12 @@ static bool parse_bits(tenon_type type, Word word, void *element) {
     uint64_t bits = 0;
     for (size_t i = 2; i < word.length; i++) {
         int digit = hex_digit(word.text[i]);
-        if (digit < 0 || bits >> (8 * type_bytes(type) - 4) != 0)
+        if (digit < 0 || bits >> 60 != 0)
             return false;
         bits = bits << 4 | (uint64_t)digit;
     }
     element_set_bits(type, element, bits);
-    return type != TENON_PRED || bits <= 1;
+    return bits >> (type_bits(type) - 1) <= 1;
 }
 
 // MLIR's plain integers have no sign of their own, so 255 is an i8.
@@ -24,7 +24,7 @@ static bool parse_signless(tenon_type type, const char *text, void *element) {
     if (!type_is_signed(type) || !element_parse(TENON_U64, text, &bits))
         return false;
     element_set_bits(type, element, bits);
-    return bits >> (8 * type_bytes(type) - 1) <= 1;
+    return bits >> (type_bits(type) - 1) <= 1;
 }
 
 static bool parse_decimal(tenon_type type, Word word, void *element) {
@@ -44,10 +44,20 @@ static void parse_element(Scanner *scanner, tenon_type type, void *element) {
         scan_expected(&place, arena_format(scanner->arena, "a value of type %s", type_name(type)));
 }
 
-// rows = element | "[" [rows ("," rows)*] "]"
+// complex = "(" element "," element ")"
+static void parse_complex(Scanner *scanner, tenon_type part, void *element) {
+    scan_expect(scanner, '(');
+    parse_element(scanner, part, element);
+    scan_expect(scanner, ',');
+    parse_element(scanner, part, (char *)element + type_bytes(part));
+    scan_expect(scanner, ')');
+}
+
+// rows = element | complex | "[" [rows ("," rows)*] "]"
 static void parse_rows(Scanner *scanner, Shape shape, char *elements) {
     if (shape.rank == 0) {
-        parse_element(scanner, shape.type, elements);
+        (type_is_complex(shape.type) ? parse_complex : parse_element)(
+            scanner, tenon_type_of_part(shape.type), elements);
         return;
     }
     Scanner place = *scanner;

@@ -8,6 +8,12 @@
     { name, offsetof(AnyAttributes, member), FIELD_##kind, false }
 #define OPTIONAL(name, kind, member) \
     { name, offsetof(AnyAttributes, member), FIELD_##kind, true }
+#define CHOICE(name, member, ...)                                                           \
+    {                                                                                       \
+        name, offsetof(AnyAttributes, member), FIELD_CHOICE, false, (const char *const[]) { \
+            __VA_ARGS__, NULL                                                               \
+        }                                                                                   \
+    }
 #define ALONG(name, kind) MAPPINGS(REQUIRED(name, kind, along.dimensions))
 
 static const Mapping gather[] = {
@@ -50,6 +56,7 @@ static const Rule rules[] = {
     {"stablehlo.ceil", TENON_OP_CEIL},
     {"stablehlo.clamp", TENON_OP_CLAMP, import_with_scalars},
     {"stablehlo.compare", TENON_OP_COMPARE, import_compare},
+    {"stablehlo.complex", TENON_OP_COMPLEX},
     {"stablehlo.convert", TENON_OP_CONVERT},
     {"stablehlo.cosine", TENON_OP_COS},
     {"stablehlo.count_leading_zeros", TENON_OP_LEADING_ZEROS},
@@ -57,7 +64,7 @@ static const Rule rules[] = {
     {"stablehlo.exponential", TENON_OP_EXP},
     {"stablehlo.exponential_minus_one", TENON_OP_EXPM1},
     {"stablehlo.floor", TENON_OP_FLOOR},
-    {"stablehlo.imag", .import = import_imaginary_part},
+    {"stablehlo.imag", TENON_OP_IMAGINARY},
     {"stablehlo.is_finite", TENON_OP_IS_FINITE},
     {"stablehlo.log", TENON_OP_LOG},
     {"stablehlo.log_plus_one", TENON_OP_LOG1P},
@@ -70,7 +77,7 @@ static const Rule rules[] = {
     {"stablehlo.or", TENON_OP_OR},
     {"stablehlo.popcnt", TENON_OP_POPCOUNT},
     {"stablehlo.power", TENON_OP_POWER},
-    {"stablehlo.real", .import = import_identity},
+    {"stablehlo.real", TENON_OP_REAL},
     {"stablehlo.reduce_precision", TENON_OP_REDUCE_PRECISION, NULL,
      MAPPINGS(REQUIRED("exponent_bits", INTEGER, precision.exponent_bits),
               REQUIRED("mantissa_bits", INTEGER, precision.mantissa_bits))},
@@ -125,6 +132,45 @@ static const Rule rules[] = {
     {"stablehlo.select_and_scatter", TENON_OP_SELECT_AND_SCATTER, import_windowed},
     {"stablehlo.sort", TENON_OP_SORT, import_sort},
 
+    {"stablehlo.cholesky", TENON_OP_CHOLESKY, NULL,
+     MAPPINGS(OPTIONAL("lower", FLAG, triangle.lower))},
+    {"stablehlo.fft", TENON_OP_FFT, NULL,
+     MAPPINGS(CHOICE("fft_type", fft.transform, "FFT", "IFFT", "RFFT", "IRFFT"),
+              REQUIRED("fft_length", LIST, fft.lengths))},
+    {"stablehlo.rng", TENON_OP_RANDOM, import_random,
+     MAPPINGS(CHOICE("rng_distribution", random.is_normal, "UNIFORM", "NORMAL"))},
+    {"stablehlo.rng_bit_generator", TENON_OP_RANDOM_BITS, NULL,
+     MAPPINGS(CHOICE("rng_algorithm", random.generator, "DEFAULT", "THREE_FRY", "PHILOX"))},
+    {"stablehlo.triangular_solve", TENON_OP_TRIANGULAR_SOLVE, NULL,
+     MAPPINGS(REQUIRED("left_side", FLAG, triangle.left_side),
+              REQUIRED("lower", FLAG, triangle.lower),
+              REQUIRED("unit_diagonal", FLAG, triangle.unit_diagonal),
+              CHOICE("transpose_a", triangle.flip, "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"))},
+
+    {"stablehlo.after_all", .import = import_token},
+    {"stablehlo.create_token", .import = import_token},
+    {"stablehlo.infeed", TENON_OP_INFEED},
+    {"stablehlo.outfeed", TENON_OP_OUTFEED},
+    {"stablehlo.recv", TENON_OP_RECV, import_recv},
+    {"stablehlo.send", TENON_OP_SEND, import_send},
+
+    {"stablehlo.all_gather", .import = import_collective},
+    {"stablehlo.all_reduce", .import = import_collective},
+    {"stablehlo.all_to_all", .import = import_collective},
+    {"stablehlo.collective_broadcast", .import = import_collective},
+    {"stablehlo.collective_permute", .import = import_collective},
+    {"stablehlo.collective_reduce", .import = import_collective},
+    {"stablehlo.cross-replica-sum", .import = import_collective},
+    {"stablehlo.reduce_scatter", .import = import_collective},
+    {"stablehlo.partition_id", .import = import_device_number},
+    {"stablehlo.replica_id", .import = import_device_number},
+
+    {"check.expect_almost_eq", .import = import_check},
+    {"check.expect_almost_eq_const", .import = import_check},
+    {"check.expect_close", .import = import_check},
+    {"check.expect_eq", .import = import_check},
+    {"check.expect_eq_const", .import = import_check},
+
     {"func.call", TENON_OP_CALL, import_call},
     {"stablehlo.case", TENON_OP_CONDITIONAL, import_branches},
     {"stablehlo.composite", TENON_OP_CALL, import_composite},
@@ -144,6 +190,7 @@ static const Rule rules[] = {
     {"chlo.broadcast_and", TENON_OP_AND, import_broadcasting},
     {"chlo.broadcast_atan2", TENON_OP_ATAN2, import_broadcasting},
     {"chlo.broadcast_compare", TENON_OP_COMPARE, import_broadcasting},
+    {"chlo.broadcast_complex", TENON_OP_COMPLEX, import_broadcasting},
     {"chlo.broadcast_divide", TENON_OP_DIVIDE, import_broadcasting},
     {"chlo.broadcast_maximum", TENON_OP_MAXIMUM, import_broadcasting},
     {"chlo.broadcast_minimum", TENON_OP_MINIMUM, import_broadcasting},
@@ -157,7 +204,7 @@ static const Rule rules[] = {
     {"chlo.broadcast_shift_right_logical", TENON_OP_SHIFT_RIGHT, import_broadcasting},
     {"chlo.broadcast_subtract", TENON_OP_SUBTRACT, import_broadcasting},
     {"chlo.broadcast_xor", TENON_OP_XOR, import_broadcasting},
-    {"chlo.conj", .import = import_identity},
+    {"chlo.conj", .import = import_conjugate},
     {"chlo.constant", .import = import_constant},
     {"chlo.constant_like", .import = import_constant_like},
     {"chlo.cosh", TENON_OP_COSH},

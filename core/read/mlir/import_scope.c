@@ -20,6 +20,8 @@ static Shape shape_of_tensor(const Import *import, const MlirType *type) {
     if (strncmp(name, "!quant.", strlen("!quant.")) == 0)
         import_fail(import, TENON_UNSUPPORTED, "the quantized type '%.200s' is not supported",
                     name);
+    if (type == element && strcmp(name, "!stablehlo.token") == 0)
+        return token_shape();
     Shape shape;
     if (type->kind != MLIR_TENSOR || !mlir_element_type(element, &shape.type))
         import_fail(import, TENON_UNSUPPORTED, "the type '%.200s' is not supported", name);
@@ -65,12 +67,19 @@ typedef struct Visit {
 } Visit;
 
 // MLIR lists operations as they were traced. HLO lists them depth first from the results, which
-// keeps fewer arrays alive, and the planner starts from the order that it is given.
+// keeps fewer arrays alive, and the planner starts from the order that it is given. Effects come
+// first, and keep their order.
 Graph *finish_scope(Scope *scope, Values results) {
     Builder *builder = &scope->builder;
     bool *is_seen = NEW_ARRAY(builder->arena, bool, builder->value_count);
     Visit *path = NEW_ARRAY(builder->arena, Visit, builder->nodes.count + 1);
-    path[0].node = &(tenon_node){.operand_count = results.count, .operands = results.at};
+    ValueVector roots = {0};
+    for (int i = 0; i < builder->nodes.count; i++)
+        if (has_effects(builder->nodes.at[i]))
+            PUSH(builder->arena, roots, builder->nodes.at[i]->results[0]);
+    for (int i = 0; i < results.count; i++)
+        PUSH(builder->arena, roots, results.at[i]);
+    path[0].node = &(tenon_node){.operand_count = roots.count, .operands = roots.at};
     builder->nodes.count = 0;
     for (int depth = 0; depth >= 0;) {
         Visit *visit = &path[depth];

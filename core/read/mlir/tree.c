@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 // Bytecode shares types, so a few bytes could describe a tuple of any size.
 enum { MAX_TUPLE_LEAVES = 1 << 16 };
@@ -51,10 +52,26 @@ bool mlir_element_type(const MlirType *type, tenon_type *out) {
         const char *name;
         tenon_type type;
     } types[] = {
-        {"f32", TENON_F32},  {"i32", TENON_S32},   {"i1", TENON_PRED},   {"i64", TENON_S64},
-        {"f16", TENON_F16},  {"f64", TENON_F64},   {"bf16", TENON_BF16}, {"i8", TENON_S8},
-        {"i16", TENON_S16},  {"ui8", TENON_U8},    {"ui16", TENON_U16},  {"ui32", TENON_U32},
-        {"ui64", TENON_U64}, {"index", TENON_S64},
+        {"f32", TENON_F32},
+        {"i32", TENON_S32},
+        {"i1", TENON_PRED},
+        {"i64", TENON_S64},
+        {"f16", TENON_F16},
+        {"f64", TENON_F64},
+        {"bf16", TENON_BF16},
+        {"i8", TENON_S8},
+        {"i16", TENON_S16},
+        {"ui8", TENON_U8},
+        {"ui16", TENON_U16},
+        {"ui32", TENON_U32},
+        {"ui64", TENON_U64},
+        {"index", TENON_S64},
+        {"complex<f32>", TENON_C64},
+        {"complex<f64>", TENON_C128},
+        {"i2", TENON_S2},
+        {"i4", TENON_S4},
+        {"ui2", TENON_U2},
+        {"ui4", TENON_U4},
     };
     for (int i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(types[i].name, mlir_type_name(type)) == 0) {
@@ -62,6 +79,10 @@ bool mlir_element_type(const MlirType *type, tenon_type *out) {
             return true;
         }
     }
+    // The small floats have HLO's names, with capitals.
+    for (*out = TENON_F8E3M4; *out <= TENON_F4E2M1FN; ++*out)
+        if (strcasecmp(type_name(*out), mlir_type_name(type)) == 0)
+            return true;
     return false;
 }
 
@@ -89,7 +110,7 @@ const MlirAttribute *mlir_type_attribute(Arena *arena, const MlirType *type) {
 
 const MlirAttribute *mlir_float_from_bits(Arena *arena, const MlirType *type, uint64_t bits) {
     tenon_type element;
-    if (!mlir_element_type(type, &element))
+    if (!mlir_element_type(type, &element) || type_is_complex(element))
         return &mlir_opaque;
     return KEEP(arena, MlirAttribute, MLIR_FLOAT, .real = tenon_element_get(element, &bits));
 }
