@@ -219,6 +219,48 @@ Value *build_reduce(Builder *builder, tenon_op op, Value *operand, Value *initia
                               : build_node(builder, &draft, &shape)->results[0];
 }
 
+Node *build_call(Builder *builder, Graph *callee, Value *const *operands) {
+    tenon_node draft = {.op = TENON_OP_CALL,
+                        .operand_count = callee->parameter_count,
+                        .result_count = callee->result_count,
+                        .body_count = 1,
+                        .operands = operands,
+                        .results = callee->results,
+                        .bodies = COPY_ARRAY(builder->arena, Graph *, &callee, 1)};
+    return build_node(builder, &draft, NULL);
+}
+
+void build_counted_loop(Builder *builder, int64_t trips, LoopStep *step, const void *context,
+                        Value **state, int count) {
+    Arena *arena = builder->arena;
+    tenon_type type = trips < INT32_MAX ? TENON_S32 : TENON_S64;
+    Builder test = builder_start(arena, "more");
+    Builder body = builder_start(arena, "trip");
+    test.origin = body.origin = builder->origin;
+    Value **operands = NEW_ARRAY(arena, Value *, count + 1);
+    Value **next = NEW_ARRAY(arena, Value *, count + 1);
+    for (int i = 0; i <= count; i++) {
+        operands[i] = i == 0 ? build_scalar(builder, type, 0) : state[i - 1];
+        build_parameter(&test, operands[i]->shape);
+        next[i] = build_parameter(&body, operands[i]->shape);
+    }
+    Value *more = build_compare(&test, TENON_LT, test.parameters.at[0],
+                                build_scalar(&test, type, (double)trips));
+    step(&body, context, next[0], next + 1);
+    next[0] = build_binary(&body, TENON_OP_ADD, next[0], build_scalar(&body, type, 1));
+    Graph *bodies[] = {builder_finish(&test, &more, 1), builder_finish(&body, next, count + 1)};
+    tenon_node loop = {TENON_OP_WHILE,
+                       count + 1,
+                       count + 1,
+                       2,
+                       operands,
+                       operands,
+                       COPY_ARRAY(arena, Graph *, bodies, 2)};
+    Value *const *results = build_node(builder, &loop, NULL)->results;
+    for (int i = 0; i < count; i++)
+        state[i] = results[i + 1];
+}
+
 Node *build_custom_call(Builder *builder, tenon_custom_call call, Value *const *operands,
                         const Shape *result_shapes) {
     Shape *shapes = NEW_ARRAY(builder->arena, Shape, call.operand_count + call.result_count);

@@ -49,6 +49,15 @@ Value *build_slice(Builder *builder, Value *operand, int dim, int64_t start, int
 Value *build_concatenate(Builder *builder, Value *const *pieces, int count, int dim);
 Value *build_reduce(Builder *builder, tenon_op op, Value *operand, Value *initial, Ints dims);
 
+Node *build_call(Builder *builder, Graph *callee, Value *const *operands);
+
+// Changes those values of the state that one trip changes. `count` is that of the trips before.
+typedef void LoopStep(Builder *body, const void *context, Value *count, Value **state);
+
+// Replaces the state with what it is after so many trips.
+void build_counted_loop(Builder *builder, int64_t trips, LoopStep *step, const void *context,
+                        Value **state, int count);
+
 // Fills in the call's shapes. Its strings and settings must last.
 Node *build_custom_call(Builder *builder, tenon_custom_call call, Value *const *operands,
                         const Shape *result_shapes);

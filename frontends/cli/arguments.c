@@ -13,6 +13,11 @@ typedef enum Key {
     RANDOM,
     RUNS,
     HTML,
+    ONLY,
+    SAMPLE,
+    SEED,
+    JOBS,
+    TIMEOUT,
     DEVICE,
     TARGET,
     THREADS,
@@ -46,6 +51,12 @@ static const Option options[KEY_COUNT] = {
               "how many whole runs (default: about 0.3 s of them)"},
     [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
               "write a page that shows the temporaries by time and offset"},
+    [ONLY] = {"--only", NULL, "TEXT", TAKES_CASES, "the cases that have this in their names"},
+    [SAMPLE] = {"--sample", NULL, "N", TAKES_CASES, "so many of the cases, chosen at random"},
+    [SEED] = {"--seed", NULL, "SEED", TAKES_CASES, "for that choice (default: 0)"},
+    [JOBS] = {"--jobs", "-j", "N", TAKES_CASES, "cases at once (default: 1)"},
+    [TIMEOUT] = {"--timeout", NULL, "SECONDS", TAKES_CASES,
+                 "after which a case has hung (default: 120)"},
     [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
                 "one of those that `tenon devices` lists"},
     [TARGET] = {"--target", NULL, "ARCH", TAKES_TARGET,
@@ -79,7 +90,9 @@ static const Option options[KEY_COUNT] = {
 
 static _Noreturn void print_help(const Command *command) {
     printf("Usage: tenon %s%s%s [OPTION...]\n\n%s\n", command->name,
-           command->takes & TAKES_PROGRAM ? " PROGRAM" : "",
+           command->takes & TAKES_PROGRAM ? " PROGRAM"
+           : command->takes & TAKES_CASES ? " PATH..."
+                                          : "",
            command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
     if (command->takes & TAKES_PROGRAM)
         printf("PROGRAM is a jax.export file, StableHLO text or bytecode, or HLO text.\n");
@@ -132,7 +145,15 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         compiling->cache_folder = value;
     else if (key == DUMP)
         arguments->dump = value;
-    else if (key == RANDOM)
+    else if (key == ONLY)
+        arguments->only = value;
+    else if (key == SAMPLE)
+        arguments->sample = parse_number(key, value, 1, INT32_MAX);
+    else if (key == JOBS)
+        arguments->jobs = parse_number(key, value, 1, 256);
+    else if (key == TIMEOUT)
+        arguments->timeout = parse_number(key, value, 1, 1000000);
+    else if (key == RANDOM || key == SEED)
         arguments->seed = parse_number(key, value, 0, INT64_MAX);
     else if (key == RUNS)
         arguments->runs = parse_number(key, value, 1, 100000000);
@@ -175,14 +196,14 @@ static int parse_option(const Command *command, Arguments *arguments, char **wor
 static void add_operand(const Command *command, Arguments *arguments, const char *word) {
     if (command->takes & TAKES_PROGRAM && !arguments->program)
         arguments->program = word;
-    else if (command->takes & TAKES_INPUTS)
+    else if (command->takes & (TAKES_INPUTS | TAKES_CASES))
         arguments->inputs[arguments->input_count++] = word;
     else
         fail(EXIT_BAD_INPUT, "`tenon %s` has no use for '%s'", command->name, word);
 }
 
 Arguments parse_arguments(const Command *command, int count, char **words) {
-    Arguments arguments = {.inputs = allocate(count, sizeof(char *))};
+    Arguments arguments = {.inputs = allocate(count, sizeof(char *)), .jobs = 1, .timeout = 120};
     tenon_error error;
     require(tenon_options_initialize(&arguments.options, sizeof arguments.options, &error), &error);
     bool options_ended = false;

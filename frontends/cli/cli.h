@@ -18,6 +18,8 @@ typedef struct Arguments {
     const char *device, *target, *output, *dump, *html;
     bool json, has_seed;
     int64_t seed, runs;
+    const char *only;
+    int64_t sample, jobs, timeout;
     tenon_options options;
 } Arguments;
 
@@ -31,6 +33,7 @@ enum {
     TAKES_RUNS = 32,
     TAKES_TARGET = 64,
     TAKES_HTML = 128,
+    TAKES_CASES = 256,
 };
 
 typedef struct Command {
@@ -49,12 +52,16 @@ void command_run(const Arguments *arguments);
 void command_bench(const Arguments *arguments);
 void command_plan(const Arguments *arguments);
 void command_compile(const Arguments *arguments);
+void command_conform(const Arguments *arguments);
 
 // report.c
 _Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Exits unless the status is TENON_OK.
 void require(tenon_status status, const tenon_error *error);
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+// The caller frees it.
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 // Text from a program or a plugin, with what a terminal would act on replaced. It lasts for the
 // next few calls.
 const char *printable(const char *text);
@@ -94,6 +101,7 @@ typedef struct Compiled {
 
 double milliseconds(void);
 tenon_program *load_program(const char *path);
+tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments);
 Compiled compile_program(const Arguments *arguments);
 void release_compiled(Compiled *compiled);
 void warn_of_fallbacks(const Compiled *compiled);

@@ -45,7 +45,7 @@ static void dump_file(void *context, const char *name, const void *bytes, size_t
     write_whole_file(path, &(Bytes){(char *)bytes, size}, 1);
 }
 
-static tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments) {
+tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments) {
     tenon_device *device;
     tenon_error error;
     if (arguments->target && arguments->device)

@@ -45,6 +45,24 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
+void *reallocate(void *memory, size_t count, size_t size) {
+    memory = reallocarray(memory, count ? count : 1, size);
+    if (!memory)
+        fail(EXIT_FAILED, "out of memory: %.0f bytes were needed", (double)count * (double)size);
+    return memory;
+}
+
+char *format_text(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        fail(EXIT_FAILED, "out of memory");
+    return text;
+}
+
 json_t *json_text(const char *text) {
     json_t *string = text ? json_string(text) : json_null();
     if (string || !text)

@@ -50,34 +50,7 @@ static Value *minus_product(Builder *b, Value *from, Value *left, Value *right) 
     return minus(b, from, build_op(b, TENON_OP_DOT, from->shape, dot, 2, (Value *[]){left, right}));
 }
 
-// ---- Loops -------------------------------------------------------------------------------------
-
-// Gives the next value of `x`. `fixed` is the same in every step.
-typedef Value *Step(Builder *b, const tenon_triangle *triangle, Value *count, Value *x,
-                    Value *fixed);
-
-static Value *repeat(Builder *b, Step *step, const tenon_triangle *triangle, Value *x,
-                     Value *fixed) {
-    Value *state[] = {build_scalar(b, TENON_S32, 0), x, fixed};
-    int count = fixed ? 3 : 2;
-    Shape shapes[3];
-    Builder test = builder_start(b->arena, "more");
-    Builder body = builder_start(b->arena, "eliminate");
-    test.origin = body.origin = b->origin;
-    Value *next[3] = {NULL};
-    for (int i = 0; i < count; i++) {
-        shapes[i] = state[i]->shape;
-        build_parameter(&test, shapes[i]);
-        next[i] = build_parameter(&body, shapes[i]);
-    }
-    Value *more = is(&test, test.parameters.at[0], TENON_LT, (double)rows_of(x));
-    next[1] = step(&body, triangle, next[0], next[1], next[2]);
-    next[0] = offset(&body, next[0], 1);
-    Graph *bodies[] = {builder_finish(&test, &more, 1), builder_finish(&body, next, count)};
-    tenon_node loop = {
-        TENON_OP_WHILE, count, count, 2, state, .bodies = COPY_ARRAY(b->arena, Graph *, bodies, 2)};
-    return build_node(b, &loop, shapes)->results[1];
-}
+// ---- Within loops ------------------------------------------------------------------------------
 
 // One row or one column.
 static Value *line_at(Builder *b, Value *x, int dim, Value *index) {
@@ -100,23 +73,29 @@ static Value *lies(Builder *b, Value *like, int dim, tenon_direction direction, 
 
 // ---- Solving -----------------------------------------------------------------------------------
 
-static Value *substitute(Builder *b, const tenon_triangle *triangle, Value *count, Value *x,
-                         Value *matrix) {
+// The state is the right-hand sides, which turn into the solution, and the matrix.
+static void substitute(Builder *b, const void *context, Value *count, Value **state) {
+    const tenon_triangle *triangle = context;
+    Value *x = state[0];
     Value *index =
         triangle->lower ? count : minus(b, number(b, count, (double)rows_of(x) - 1), count);
-    Value *column = line_at(b, matrix, COLUMN, index);
+    Value *column = line_at(b, state[1], COLUMN, index);
     Value *solved = line_at(b, x, ROW, index);
     if (!triangle->unit_diagonal)
         solved = over(b, solved, spread(b, line_at(b, column, ROW, index), solved));
     Value *reduced = minus(b, x, times(b, spread(b, column, x), spread(b, solved, x)));
-    return build_select(b, lies(b, x, ROW, triangle->lower ? TENON_GT : TENON_LT, index), reduced,
-                        build_select(b, lies(b, x, ROW, TENON_EQ, index), spread(b, solved, x), x));
+    state[0] =
+        build_select(b, lies(b, x, ROW, triangle->lower ? TENON_GT : TENON_LT, index), reduced,
+                     build_select(b, lies(b, x, ROW, TENON_EQ, index), spread(b, solved, x), x));
 }
 
 // With the matrix on the left, as it is.
 static Value *solve(Builder *b, const tenon_triangle *triangle, Value *matrix, Value *sides) {
-    if (rows_of(matrix) <= LOOPED_SIZE)
-        return repeat(b, substitute, triangle, sides, matrix);
+    if (rows_of(matrix) <= LOOPED_SIZE) {
+        Value *state[] = {sides, matrix};
+        build_counted_loop(b, rows_of(matrix), substitute, triangle, state, 2);
+        return state[0];
+    }
     int first = !triangle->lower;
     int second = !first;
     Value *parts[2];
@@ -145,8 +124,8 @@ Value *decompose_triangular_solve(Builder *b, Node *node) {
 // ---- Factorising -------------------------------------------------------------------------------
 
 // A pivot that is not positive makes a NaN, which reaches every later pivot.
-static Value *factorise_column(Builder *b, const tenon_triangle *triangle, Value *index, Value *x,
-                               Value *fixed) {
+static void factorise_column(Builder *b, const void *context, Value *index, Value **state) {
+    Value *x = *state;
     Value *column = line_at(b, x, COLUMN, index);
     Value *pivot = apply(b, TENON_OP_REAL, line_at(b, column, ROW, index));
     Value *root = build_select(b, is(b, pivot, TENON_GT, 0), apply(b, TENON_OP_SQRT, pivot),
@@ -156,15 +135,17 @@ static Value *factorise_column(Builder *b, const tenon_triangle *triangle, Value
         b, lies(b, column, ROW, TENON_GT, index), over(b, column, root),
         build_select(b, lies(b, column, ROW, TENON_EQ, index), root, number(b, column, 0)));
     Value *reduced = minus(b, x, times(b, spread(b, column, x), spread(b, adjoint(b, column), x)));
-    return build_select(
-        b, lies(b, x, COLUMN, TENON_GT, index), reduced,
-        build_select(b, lies(b, x, COLUMN, TENON_EQ, index), spread(b, column, x), x));
+    *state =
+        build_select(b, lies(b, x, COLUMN, TENON_GT, index), reduced,
+                     build_select(b, lies(b, x, COLUMN, TENON_EQ, index), spread(b, column, x), x));
 }
 
 static Value *factorise(Builder *b, Value *x) {
     static const tenon_triangle lower = {.lower = true};
-    if (rows_of(x) <= LOOPED_SIZE)
-        return repeat(b, factorise_column, &lower, x, NULL);
+    if (rows_of(x) <= LOOPED_SIZE) {
+        build_counted_loop(b, rows_of(x), factorise_column, NULL, &x, 1);
+        return x;
+    }
     Value *corner = factorise(b, quarter(b, x, 0, 0));
     Value *beside = solve(b, &lower, corner, adjoint(b, quarter(b, x, 1, 0)));
     Value *below = adjoint(b, beside);

@@ -25,6 +25,17 @@ Values import_erfc(Import *import);
 Values import_erf_inverse(Import *import);
 Values import_log_gamma(Import *import);
 Values import_digamma(Import *import);
+Value *log_gamma_of(Builder *builder, Value *x);
+Value *digamma_of(Builder *builder, Value *x);
+
+// formulas_series.c
+Values import_bessel(Import *import);
+Values import_zeta(Import *import);
+Values import_polygamma(Import *import);
+
+// formulas_arrays.c
+Values import_scan(Import *import);
+Values import_ragged_dot(Import *import);
 
 // The first of `count` operands, which must hold floats.
 Value *first_float_operand(const Import *import, int count);

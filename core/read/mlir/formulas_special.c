@@ -138,7 +138,7 @@ static Lanczos lanczos_at(Builder *builder, Value *x) {
     return at;
 }
 
-static Value *log_gamma_of(Builder *builder, Value *x) {
+Value *log_gamma_of(Builder *builder, Value *x) {
     Lanczos at = lanczos_at(builder, x);
     // With log t as a factor of both terms, it overflows only where the result does.
     Value *power = offset(builder, at.z, 0.5);
@@ -156,7 +156,7 @@ static Value *log_gamma_of(Builder *builder, Value *x) {
     return build_select(builder, is(builder, size, TENON_EQ, INFINITY), size, finite);
 }
 
-static Value *digamma_of(Builder *builder, Value *x) {
+Value *digamma_of(Builder *builder, Value *x) {
     Lanczos at = lanczos_at(builder, x);
     Value *direct = plus(builder, at.log_t, over(builder, at.slope, at.sum));
     direct = minus(builder, direct, number_over(builder, lanczos_g, at.t));

@@ -154,6 +154,7 @@ Values import_send(Import *import);
 Values import_recv(Import *import);
 Values import_collective(Import *import);
 Values import_device_number(Import *import);
+Values import_lone_process(Import *import);
 
 // import_arrays.c
 Value *import_value(const Import *import); // the attribute of that name, as a constant

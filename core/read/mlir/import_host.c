@@ -167,3 +167,33 @@ Values import_collective(Import *import) {
 Values import_device_number(Import *import) {
     return one_value(import, build_scalar(import->builder, TENON_U32, 0));
 }
+
+// ---- The harness of StableHLO's tests
+// ------------------------------------------------------------
+
+static Values call_function(const Import *import, const MlirAttribute *symbol, Values operands) {
+    const char *name = mlir_as_string(symbol);
+    const MlirOp *function = name ? find_function(import->importer, name) : NULL;
+    if (!function)
+        import_expected(import, "the names of functions");
+    Graph *callee = import_function(import, function, NO_PLATFORM);
+    if (callee->parameter_count != operands.count)
+        import_expected(import, "%d operands for '%.200s'", callee->parameter_count, name);
+    Node *call = build_call(import->builder, callee, operands.at);
+    return (Values){call->result_count, call->results};
+}
+
+// It runs a grid of functions, one on each device, after it has queued what their infeeds will get.
+Values import_lone_process(Import *import) {
+    MlirList grid = required_attribute(import, "programs", MLIR_LIST)->list;
+    if (grid.count != 1 || grid.at[0]->kind != MLIR_LIST || grid.at[0]->list.count != 1)
+        import_fail(import, TENON_UNSUPPORTED, "a program for several devices is not supported");
+    const MlirAttribute *feeds = mlir_attribute(import->source, "infeed");
+    for (int i = 0; feeds && feeds->kind == MLIR_LIST && i < feeds->list.count; i++) {
+        Values fed = call_function(import, feeds->list.at[i], (Values){0});
+        tenon_custom_call enqueue = {"interpreter.enqueue", .operand_count = fed.count,
+                                     .has_effects = true};
+        build_custom_call(import->builder, enqueue, fed.at, NULL);
+    }
+    return call_function(import, grid.at[0]->list.at[0], import->operands);
+}

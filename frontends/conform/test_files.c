@@ -1,0 +1,147 @@
+// Test files: programs with no parameters that check their own results. A line of "// -----" starts
+// a new case.
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "conform/conform.h"
+
+// ---- Finding them ------------------------------------------------------------------------------
+
+static void add_case(Cases *cases, const char *path, size_t start, size_t end, int line) {
+    cases->at = reallocate(cases->at, cases->count + 1, sizeof(Case));
+    cases->at[cases->count++] =
+        (Case){line ? format_text("%s:%d", path, line) : format_text("%s", path),
+               format_text("%s", path), start, end};
+}
+
+static void add_file(Cases *cases, const char *path) {
+    static const char mark[] = "// -----";
+    Bytes bytes = read_whole_file(path);
+    size_t start = 0;
+    int first_line = 1;
+    for (size_t at = 0, line = 1; at < bytes.size; line += bytes.data[at++] == '\n') {
+        if (at == 0 || bytes.data[at - 1] != '\n' || bytes.size - at < strlen(mark) ||
+            memcmp(bytes.data + at, mark, strlen(mark)) != 0)
+            continue;
+        add_case(cases, path, start, at, first_line);
+        start = at;
+        first_line = (int)line;
+    }
+    add_case(cases, path, start, bytes.size, start > 0 ? first_line : 0);
+    free(bytes.data);
+}
+
+static bool is_program_name(const char *name) {
+    static const char *const endings[] = {".mlir", ".mlirbc", ".bc", ".hlo", ".jaxexport"};
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static int by_name(const struct dirent **left, const struct dirent **right) {
+    return strcmp((*left)->d_name, (*right)->d_name);
+}
+
+// Links to folders are not followed, since they can make a cycle.
+static void add_folder(Cases *cases, const char *folder) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, by_name);
+    if (count < 0)
+        fail(EXIT_BAD_INPUT, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        char *path =
+            format_text("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+        struct stat status;
+        if (name[0] != '.' && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            add_folder(cases, path);
+        else if (name[0] != '.' && is_program_name(name))
+            add_file(cases, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+Cases find_test_files(const Arguments *arguments) {
+    Cases cases = {0};
+    for (int i = 0; i < arguments->input_count; i++) {
+        const char *path = arguments->inputs[i];
+        struct stat status;
+        int before = cases.count;
+        if (stat(path, &status) != 0)
+            fail(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+        if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+            fail(EXIT_BAD_INPUT, "expected %s to be a file or a folder", path);
+        (S_ISDIR(status.st_mode) ? add_folder : add_file)(&cases, path);
+        if (cases.count == before)
+            fail(EXIT_BAD_INPUT, "%s holds no .mlir, .mlirbc, .bc, .hlo or .jaxexport file", path);
+    }
+    return cases;
+}
+
+// ---- Running one -------------------------------------------------------------------------------
+
+// The earlier cases become blank, so that messages have the file's own line numbers.
+static tenon_status read_case(const Case *test, tenon_program **out_program, tenon_error *error) {
+    Bytes bytes = read_whole_file(test->path);
+    size_t end = test->end < bytes.size ? test->end : bytes.size;
+    for (size_t at = 0; at < test->start && at < end; at++)
+        bytes.data[at] = bytes.data[at] == '\n' ? '\n' : ' ';
+    tenon_status status = tenon_program_read(bytes.data, end, test->path, out_program, error);
+    free(bytes.data);
+    if (status != TENON_OK || tenon_program_parameter_count(*out_program) == 0)
+        return status;
+    snprintf(error->message, sizeof error->message, "it has parameters, and no values for them");
+    return TENON_UNSUPPORTED;
+}
+
+static tenon_status run_once(const tenon_program *program, tenon_executable *executable,
+                             const Checker *checker, tenon_error *error) {
+    int count = tenon_program_result_count(program);
+    tenon_call call = {sizeof call, .result_count = count,
+                       .results = allocate(count, sizeof(tenon_buffer *)),
+                       .callbacks = &checker->callbacks};
+    tenon_status status = tenon_run(executable, &call, error);
+    for (int i = 0; i < count; i++)
+        tenon_buffer_release(call.results[i]);
+    free(call.results);
+    return status;
+}
+
+Outcome run_test_file(const Bench *bench, const Case *test) {
+    tenon_options options = bench->arguments->options;
+    options.no_folding = true;
+    Checker checker;
+    checker_start(&checker, bench->runtime);
+    tenon_program *program = NULL;
+    tenon_executable *executable = NULL;
+    tenon_error error = {0};
+    tenon_status status = read_case(test, &program, &error);
+    if (status == TENON_OK)
+        status = tenon_compile(bench->device, program, &options, &executable, &error);
+    bool is_refused = status == TENON_UNSUPPORTED || status == TENON_NOT_FOUND;
+    if (status == TENON_OK && !bench->arguments->target)
+        status = run_once(program, executable, &checker, &error);
+
+    Outcome outcome = {is_refused ? VERDICT_UNSUPPORTED : VERDICT_FAILED};
+    const char *message = error.message;
+    if (status == TENON_OK) {
+        const tenon_plan *plan = tenon_executable_plan(executable);
+        outcome.verdict = bench->arguments->target ? VERDICT_COMPILED : VERDICT_PASSED;
+        outcome.verdict = plan->fallback_count > 0 ? VERDICT_FELL_BACK : outcome.verdict;
+        message = plan->fallback_count > 0 ? plan->fallbacks[0]->cause : "";
+    }
+    snprintf(outcome.message, sizeof outcome.message, "%s", message);
+    tenon_executable_release(executable);
+    tenon_program_release(program);
+    checker_end(&checker);
+    return outcome;
+}
