@@ -44,9 +44,10 @@ int program_emit(Program *program, int code, tenon_type type, int a, int b, int 
         type = unsigned_of_size(size_of(type));
     bool tests = code == TENON_OP_IS_FINITE || (code >= OP_EQ && code <= OP_LE);
     int bytes = tests ? 1 : code == OP_NARROW_TO_ODD ? 4 : size_of(type);
-    return add_instruction(
-        program, (Instruction){&program->isa->primitives[code][type], code, type, 0, {a, b, c}},
-        bytes);
+    const Primitive *primitive = &program->isa->from_libm[code][type];
+    if (!program->exact || !primitive->vector)
+        primitive = &program->isa->primitives[code][type];
+    return add_instruction(program, (Instruction){primitive, code, type, 0, {a, b, c}}, bytes);
 }
 
 int program_spread(Program *program, int variable) {

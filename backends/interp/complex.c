@@ -16,11 +16,10 @@ static double complex extreme(int side, double complex a, double complex b) {
     return isnan(creal(a)) || isnan(cimag(a)) || side * complex_order(a, b) >= 0 ? a : b;
 }
 
-// By the schoolbook formula, with each product rounded, as every device does it.
-static double complex multiply(tenon_type type, double complex a, double complex b) {
+double complex complex_product(double complex a, double complex b, bool in_f32) {
     double products[] = {creal(a) * creal(b), cimag(a) * cimag(b), creal(a) * cimag(b),
                          cimag(a) * creal(b)};
-    for (int i = 0; type == TENON_C64 && i < COUNT_OF(products); i++)
+    for (int i = 0; in_f32 && i < COUNT_OF(products); i++)
         products[i] = (float)products[i];
     return __builtin_complex(products[0] - products[1], products[2] + products[3]);
 }
@@ -89,7 +88,7 @@ double complex compute_complex(tenon_op op, tenon_type type, const double comple
     case TENON_OP_SUBTRACT:
         return z - in[1];
     case TENON_OP_MULTIPLY:
-        return multiply(type, z, in[1]);
+        return complex_product(z, in[1], type == TENON_C64);
     case TENON_OP_DIVIDE:
         return z / in[1];
     case TENON_OP_POWER:

@@ -1,20 +1,30 @@
-// Dot and convolution. Floats are summed as doubles, and rounded once.
+// Dot and convolution. Floats are summed as doubles, and rounded once, but for a short sum in f32.
 
 #include "interp/interp.h"
 
-static Number multiply_add(tenon_type type, Number sum, const Number *left, const Number *right,
-                           int64_t count) {
-    if (is_complex(type))
+static double rounded(double x, bool to_f32) {
+    return to_f32 ? (float)x : x;
+}
+
+// `terms` counts those of the whole sum.
+static Number multiply_add(tenon_type type, int64_t terms, Number sum, const Number *left,
+                           const Number *right, int64_t count) {
+    bool single = terms <= SHORT_SUM && tenon_type_of_part(type) == TENON_F32;
+    if (is_complex(type)) {
         for (int64_t i = 0; i < count; i++) {
-            sum.real += left[i].real * right[i].real - left[i].imaginary * right[i].imaginary;
-            sum.imaginary += left[i].real * right[i].imaginary + left[i].imaginary * right[i].real;
+            double complex product =
+                complex_product(__builtin_complex(left[i].real, left[i].imaginary),
+                                __builtin_complex(right[i].real, right[i].imaginary), single);
+            sum.real = rounded(sum.real + rounded(creal(product), single), single);
+            sum.imaginary = rounded(sum.imaginary + rounded(cimag(product), single), single);
         }
-    else if (is_float(type))
+    } else if (is_float(type)) {
         for (int64_t i = 0; i < count; i++)
-            sum.real += left[i].real * right[i].real;
-    else
+            sum.real = rounded(sum.real + rounded(left[i].real * right[i].real, single), single);
+    } else {
         for (int64_t i = 0; i < count; i++)
             sum.bits += left[i].bits * right[i].bits;
+    }
     return sum;
 }
 
@@ -88,7 +98,8 @@ void run_dot(Operation *operation) {
     for (int64_t i = 0; i < count; i++) {
         int64_t left_row = i / rhs.count;
         int64_t right_row = left_row / lhs.count * rhs.count + i % rhs.count;
-        Number sum = multiply_add(out.shape.type, (Number){0}, factors.left + left_row * lhs.length,
+        Number sum = multiply_add(out.shape.type, lhs.length, (Number){0},
+                                  factors.left + left_row * lhs.length,
                                   factors.right + right_row * rhs.length, lhs.length);
         set_number(operation->host, out.shape.type, element_at(out, i), sum);
     }
@@ -134,13 +145,14 @@ static Number convolve(const Operation *operation, Factors factors, const Index 
         }
         const Number *weights = factors.right + (feature * taps + tap) * depth;
         if (inside)
-            sum = multiply_add(operation->out[0].shape.type, sum,
+            sum = multiply_add(operation->out[0].shape.type, taps * depth, sum,
                                factors.left + pixel * input_features +
                                    (conv->feature_groups > 1 ? group * depth : 0),
                                weights, depth);
         // Padding is zeros like any others, whose product with an infinity is NaN.
         for (int64_t i = 0; !inside && i < depth; i++)
-            sum = multiply_add(operation->out[0].shape.type, sum, &(Number){0}, weights + i, 1);
+            sum = multiply_add(operation->out[0].shape.type, taps * depth, sum, &(Number){0},
+                               weights + i, 1);
     }
     return sum;
 }

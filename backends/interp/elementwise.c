@@ -18,6 +18,8 @@ static double minimum(double a, double b) {
 
 static double reduce_precision(double x, const tenon_precision *precision, tenon_type type) {
     int own_exponent_bits = tenon_type_describe(type)->exponent_bits;
+    if (isnan(x) && precision->mantissa_bits == 0)
+        return INFINITY; // there is no NaN without a mantissa
     if (!isfinite(x) || x == 0)
         return x;
     // The type's own subnormals are rounded at the place of its smallest normal number.

@@ -78,7 +78,7 @@ static Kernel *kernel_for(tenon_op op) {
         [TENON_OP_CALL] = run_call,
         [TENON_OP_WHILE] = run_while,
         [TENON_OP_CONDITIONAL] = run_conditional,
-        [TENON_OP_FFT] = run_fft,
+
         [TENON_OP_CHOLESKY] = run_cholesky,
         [TENON_OP_TRIANGULAR_SOLVE] = run_triangular_solve,
     };

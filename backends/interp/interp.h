@@ -91,6 +91,10 @@ bool window_reaches(const tenon_window *window, int dim, int64_t output, int64_t
 
 // ---- Operations --------------------------------------------------------------------------------
 
+// A sum of no more terms is taken in order, and rounded at every step, as the specification's own
+// interpreter does. For a longer one that would be a poor reference.
+enum { SHORT_SUM = 32 };
+
 typedef void Kernel(Operation *operation);
 
 Kernel run_elementwise, run_bitcast;
@@ -100,10 +104,12 @@ Kernel run_gather, run_scatter;
 Kernel run_map, run_reduce, run_reduce_window, run_reduce_prefix, run_select_and_scatter;
 Kernel run_sort, run_top_k;
 Kernel run_dot, run_convolution;
-Kernel run_fft, run_cholesky, run_triangular_solve;
+Kernel run_cholesky, run_triangular_solve;
 
 // An elementwise operation on complex numbers of a type.
 double complex compute_complex(tenon_op op, tenon_type type, const double complex *in);
+// By the schoolbook formula, with each of its four products rounded.
+double complex complex_product(double complex a, double complex b, bool in_f32);
 // Below, at or above 0, by real parts and then by imaginary ones. NaN if they have no order.
 double complex_order(double complex a, double complex b);
 

@@ -54,7 +54,7 @@ static void take_element(const Reduction *reduction, int level, int64_t element)
                   MAX(position, 0));
 }
 
-// Combines in order, but by halves: a running sum of many floats would be a poor reference.
+// Combines in order, but by halves.
 static void reduce_range(const Reduction *reduction, int level, int64_t first, int64_t count) {
     const Tensor *partials = reduction->partials;
     if (count == 1) {
@@ -84,7 +84,7 @@ static void reduce_all(Operation *operation, Locate *locate, int64_t length, boo
         operation->workspace = allocate_partials(operation);
     Reduction reduction = {operation, locate, operation->workspace};
     int64_t count = tenon_shape_elements(out->shape);
-    int64_t run = by_halves ? length : 1;
+    int64_t run = by_halves && length > SHORT_SUM ? length : 1;
     for (int64_t i = 0; i < count; i++) {
         reduction.output = index_of(i, out->shape.rank, out->shape.dims);
         copy_elements(arrays, out, i, operation->in + arrays, 0);
@@ -115,7 +115,7 @@ void run_reduce(Operation *operation) {
 
 // By halves too: the first half's total is combined into every prefix of the second.
 static void scan_range(const Operation *operation, int64_t first, int64_t stride, int64_t count) {
-    int64_t half = count / 2;
+    int64_t half = count > SHORT_SUM ? count / 2 : count - 1;
     if (half == 0)
         return;
     scan_range(operation, first, stride, half);

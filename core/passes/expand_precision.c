@@ -26,7 +26,7 @@ Value *expand_reduce_precision(Builder *builder, Node *node) {
     Value *bits =
         build_op(builder, TENON_OP_BITCAST, shape_with_type(shape, integer), NULL, 1, &operand);
     Value *magnitude = with_bits(builder, TENON_OP_AND, bits, sign - 1);
-    Value *is_kept =
+    Value *was_nan =
         build_compare(builder, TENON_GT, magnitude, bit_pattern(builder, bits, infinity));
     if (node->precision->mantissa_bits < mantissa_bits)
         magnitude = round_off(builder, magnitude, mantissa_bits - node->precision->mantissa_bits);
@@ -45,6 +45,8 @@ Value *expand_reduce_precision(Builder *builder, Node *node) {
     }
     Value *reduced =
         build_binary(builder, TENON_OP_OR, magnitude, with_bits(builder, TENON_OP_AND, bits, sign));
-    reduced = build_select(builder, is_kept, bits, reduced);
+    // There is no NaN without a mantissa.
+    Value *nan = node->precision->mantissa_bits > 0 ? bits : bit_pattern(builder, bits, infinity);
+    reduced = build_select(builder, was_nan, nan, reduced);
     return build_op(builder, TENON_OP_BITCAST, shape, NULL, 1, &reduced);
 }

@@ -61,8 +61,22 @@ static tenon_status refuse(tenon_error *error, const char *message) {
     return TENON_INVALID;
 }
 
-static tenon_status compare(const tenon_custom_call *call, void *const *arrays, Tolerance tolerance,
-                            tenon_error *error) {
+// A few units in the last place of the array's largest element.
+static Tolerance rounding_noise(tenon_shape shape, const char *elements) {
+    enum { PLACES = 4 };
+    tenon_type part = tenon_type_of_part(shape.type);
+    const tenon_type_info *info = tenon_type_describe(part);
+    double largest = 0;
+    for (size_t at = 0; at < tenon_shape_bytes(shape); at += info->bytes) {
+        double size = fabs(tenon_element_get(part, elements + at));
+        largest = isfinite(size) && size > largest ? size : largest;
+    }
+    return (Tolerance){ldexp(PLACES * largest, info->exponent_bits + 1 - info->bits),
+                       .most_places = -1};
+}
+
+static tenon_status compare(Checker *checker, const tenon_custom_call *call, void *const *arrays,
+                            Tolerance tolerance, tenon_error *error) {
     if (call->operand_count != 2 || call->result_count != 0 ||
         strcmp(tenon_shape_label(call->shapes[0]).text, tenon_shape_label(call->shapes[1]).text) !=
             0 ||
@@ -73,9 +87,14 @@ static tenon_status compare(const tenon_custom_call *call, void *const *arrays, 
     size_t size = tenon_type_describe(type)->bytes;
     const char *found = arrays[0];
     const char *expected = arrays[1];
+    Tolerance noise = rounding_noise(call->shapes[1], expected);
     for (size_t at = 0; at < tenon_shape_bytes(call->shapes[0]);
          at += tenon_type_describe(part)->bytes) {
         if (is_within(tolerance, part, found + at, expected + at))
+            continue;
+        checker->has_near_miss =
+            checker->allows_near_miss && is_within(noise, part, found + at, expected + at);
+        if (checker->has_near_miss)
             continue;
         size_t index = at / size;
         snprintf(error->message, sizeof error->message, "element %zu of %s is %s, not %s", index,
@@ -89,14 +108,14 @@ static tenon_status compare(const tenon_custom_call *call, void *const *arrays, 
 
 static tenon_status expect_equal(void *context, const tenon_custom_call *call, void *const *arrays,
                                  tenon_error *error) {
-    return compare(call, arrays, (Tolerance){.most_places = -1}, error);
+    return compare(context, call, arrays, (Tolerance){.most_places = -1}, error);
 }
 
 // The operations of the check dialect have tighter defaults than the custom calls.
 static tenon_status expect_almost_equal(void *context, const tenon_custom_call *call,
                                         void *const *arrays, tenon_error *error) {
     double absolute = setting_or(call, "tolerance", find_setting(call, "dialect") ? 1e-4 : 1e-3);
-    return compare(call, arrays, (Tolerance){absolute, .most_places = -1}, error);
+    return compare(context, call, arrays, (Tolerance){absolute, .most_places = -1}, error);
 }
 
 static tenon_status expect_close(void *context, const tenon_custom_call *call, void *const *arrays,
@@ -104,7 +123,7 @@ static tenon_status expect_close(void *context, const tenon_custom_call *call, v
     Tolerance tolerance = {.least_places = setting_or(call, "min_ulp_difference", 0),
                            .most_places = setting_or(call, "max_ulp_difference",
                                                      find_setting(call, "dialect") ? 1 : 3)};
-    return compare(call, arrays, tolerance, error);
+    return compare(context, call, arrays, tolerance, error);
 }
 
 // ---- Feeds -------------------------------------------------------------------------------------
@@ -136,7 +155,7 @@ static tenon_status outfeed(void *context, const tenon_transfer *transfer, tenon
     return TENON_OK;
 }
 
-void checker_start(Checker *checker, tenon_runtime *runtime) {
+void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_miss) {
     static const struct {
         const char *target;
         tenon_call_handler *handler;
@@ -146,8 +165,8 @@ void checker_start(Checker *checker, tenon_runtime *runtime) {
         {"check.expect_close", expect_close},
         {"interpreter.enqueue", enqueue},
     };
-    *checker =
-        (Checker){{sizeof checker->callbacks, checker, .outfeed = outfeed, .infeed = infeed}};
+    *checker = (Checker){{sizeof checker->callbacks, checker, .outfeed = outfeed, .infeed = infeed},
+                         .allows_near_miss = allows_near_miss};
     tenon_error error;
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         require(tenon_runtime_add_call(runtime, calls[i].target, calls[i].handler, checker, &error),

@@ -49,10 +49,11 @@ static void print_as_json(Cases cases, const Outcome *outcomes, const int *count
         json_object_set_new(report, verdicts[verdict].field, json_integer(counts[verdict]));
     json_t *list = json_array();
     for (int i = 0; i < cases.count; i++)
-        json_array_append_new(list,
-                              json_pack("{s:o, s:s, s:o}", "name", json_text(cases.at[i].name),
-                                        "verdict", verdicts[outcomes[i].verdict].field, "message",
-                                        json_text(outcomes[i].message)));
+        json_array_append_new(list, json_pack("{s:b, s:o, s:s, s:o}", "needs_exact",
+                                              outcomes[i].needs_exact, "name",
+                                              json_text(cases.at[i].name), "verdict",
+                                              verdicts[outcomes[i].verdict].field, "message",
+                                              json_text(outcomes[i].message)));
     json_object_set_new(report, "cases", list);
     print_json(report);
 }
@@ -66,6 +67,12 @@ static void print_as_text(Cases cases, const Outcome *outcomes, const int *count
         if (verdict != VERDICT_COMPILED || counts[verdict] > 0)
             printf("%s%d %s", verdict ? ", " : "", counts[verdict], verdicts[verdict].words);
     printf("\n");
+    int exact = 0;
+    for (int i = 0; i < cases.count; i++)
+        exact += outcomes[i].needs_exact;
+    if (exact > 0)
+        printf("%d of the passes are in exact mode; without it they miss only by rounding\n",
+               exact);
 }
 
 void command_conform(const Arguments *arguments) {

@@ -16,6 +16,7 @@ typedef enum Verdict {
 
 typedef struct Outcome {
     Verdict verdict;
+    bool needs_exact; // to pass
     char message[sizeof(tenon_error)];
 } Outcome;
 
@@ -47,9 +48,10 @@ typedef struct Checker {
     tenon_callbacks callbacks;
     Bytes *queue; // for infeeds
     int queued, taken;
+    bool allows_near_miss, has_near_miss; // a difference that is only of rounding
 } Checker;
 
-void checker_start(Checker *checker, tenon_runtime *runtime);
+void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_miss);
 void checker_end(Checker *checker);
 
 // workers.c. Each case runs in a process that may crash or hang without harm to the others.

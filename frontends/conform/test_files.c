@@ -1,6 +1,7 @@
-// Test files: programs with no parameters that check their own results. A line of "// -----" starts
-// a new case.
+// Test files: programs with no parameters that check their own results. "// -----" starts a new
+// case.
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -19,20 +20,32 @@ static void add_case(Cases *cases, const char *path, size_t start, size_t end, i
                format_text("%s", path), start, end};
 }
 
+static bool has_only_comments(const char *at, const char *end) {
+    for (bool in_comment = false; at < end; at++) {
+        in_comment = *at != '\n' && (in_comment || (*at == '/' && at + 1 < end && at[1] == '/'));
+        if (!in_comment && !isspace((unsigned char)*at))
+            return false;
+    }
+    return true;
+}
+
 static void add_file(Cases *cases, const char *path) {
     static const char mark[] = "// -----";
     Bytes bytes = read_whole_file(path);
-    size_t start = 0;
-    int first_line = 1;
-    for (size_t at = 0, line = 1; at < bytes.size; line += bytes.data[at++] == '\n') {
-        if (at == 0 || bytes.data[at - 1] != '\n' || bytes.size - at < strlen(mark) ||
-            memcmp(bytes.data + at, mark, strlen(mark)) != 0)
-            continue;
-        add_case(cases, path, start, at, first_line);
-        start = at;
-        first_line = (int)line;
+    const char *end = bytes.data + bytes.size;
+    int before = cases->count;
+    int line = 1;
+    for (const char *start = bytes.data, *next; start < end; start = next) {
+        next = memmem(start + 1, (size_t)(end - start - 1), mark, strlen(mark));
+        next = next ? next : end;
+        if (!has_only_comments(start, next))
+            add_case(cases, path, (size_t)(start - bytes.data), (size_t)(next - bytes.data),
+                     start == bytes.data && next == end ? 0 : line);
+        for (const char *at = start; at < next; at++)
+            line += *at == '\n';
     }
-    add_case(cases, path, start, bytes.size, start > 0 ? first_line : 0);
+    if (cases->count == before)
+        fail(EXIT_BAD_INPUT, "%s holds no program", path);
     free(bytes.data);
 }
 
@@ -116,11 +129,12 @@ static tenon_status run_once(const tenon_program *program, tenon_executable *exe
     return status;
 }
 
-Outcome run_test_file(const Bench *bench, const Case *test) {
+static Outcome run_case(const Bench *bench, const Case *test, bool exact, bool *out_is_near) {
     tenon_options options = bench->arguments->options;
     options.no_folding = true;
+    options.exact = exact;
     Checker checker;
-    checker_start(&checker, bench->runtime);
+    checker_start(&checker, bench->runtime, !exact);
     tenon_program *program = NULL;
     tenon_executable *executable = NULL;
     tenon_error error = {0};
@@ -142,6 +156,19 @@ Outcome run_test_file(const Bench *bench, const Case *test) {
     snprintf(outcome.message, sizeof outcome.message, "%s", message);
     tenon_executable_release(executable);
     tenon_program_release(program);
+    *out_is_near = checker.has_near_miss;
     checker_end(&checker);
+    return outcome;
+}
+
+// A file's tolerance is for a device that rounds every operation as it is written, which only exact
+// mode promises. So a result that misses it by mere rounding must meet it in that mode.
+Outcome run_test_file(const Bench *bench, const Case *test) {
+    bool is_near;
+    Outcome outcome = run_case(bench, test, bench->arguments->options.exact, &is_near);
+    if (outcome.verdict != VERDICT_PASSED || !is_near)
+        return outcome;
+    outcome = run_case(bench, test, true, &is_near);
+    outcome.needs_exact = outcome.verdict == VERDICT_PASSED;
     return outcome;
 }

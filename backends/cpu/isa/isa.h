@@ -89,6 +89,7 @@ typedef struct Isa {
     const char *name;
     int vector_bytes;
     Primitive primitives[OP_COUNT][TYPE_COUNT]; // by the type of the last operand
+    Primitive from_libm[OP_COUNT][TYPE_COUNT];  // slower, and within one place, for exact programs
     Primitive conversions[TYPE_COUNT][TYPE_COUNT];
     Fold folds[TENON_OP_XOR + 1][TYPE_COUNT];
     // totals[row] += the sum of a * b along the row; for f32 and f64

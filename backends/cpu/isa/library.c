@@ -46,22 +46,26 @@
 #define LANE(T, lanes) \
     ((T *)(lanes)->data + y * (lanes)->skip + ((lanes)->step ? y * columns + x : 0))
 
-#define DEFINE(code, T, function, arity)                                                    \
-    static Vector##T (*function##_of_vectors)(ARGUMENTS_##arity(Vector##T, Vector##T));     \
-    static void function##_scalar(void *out, const void *a, const void *b, const void *c) { \
-        *(T *)out = function(ARGUMENTS_##arity(*(const T *)a, *(const T *)b));              \
-    }                                                                                       \
-    static void function##_vector(const Lanes *out, const Lanes *a, const Lanes *b,         \
-                                  const Lanes *c, int64_t rows, int64_t columns) {          \
-        for (int64_t y = 0; y < rows; y++) {                                                \
-            T *to = (T *)out->data + y * (columns + out->skip);                             \
-            for (int64_t x = 0; function##_of_vectors && x < columns;                       \
-                 x += VECTOR_BYTES / sizeof(T))                                             \
-                *(Vector##T *)(to + x) = function##_of_vectors(                             \
-                    ARGUMENTS_##arity(*(Vector##T *)LANE(T, a), *(Vector##T *)LANE(T, b))); \
-            for (int64_t x = 0; !function##_of_vectors && x < columns; x++)                 \
-                function##_scalar(to + x, LANE(T, a), LANE(T, b), NULL);                    \
-        }                                                                                   \
+#define DEFINE(code, T, function, arity)                                                           \
+    static Vector##T (*function##_of_vectors)(ARGUMENTS_##arity(Vector##T, Vector##T));            \
+    static void function##_scalar(void *out, const void *a, const void *b, const void *c) {        \
+        *(T *)out = function(ARGUMENTS_##arity(*(const T *)a, *(const T *)b));                     \
+    }                                                                                              \
+    static void function##_plain(const Lanes *out, const Lanes *a, const Lanes *b, const Lanes *c, \
+                                 int64_t rows, int64_t columns) {                                  \
+        for (int64_t y = 0; y < rows; y++)                                                         \
+            for (int64_t x = 0; x < columns; x++)                                                  \
+                function##_scalar((T *)out->data + y * (columns + out->skip) + x, LANE(T, a),      \
+                                  LANE(T, b), NULL);                                               \
+    }                                                                                              \
+    static void function##_vector(const Lanes *out, const Lanes *a, const Lanes *b,                \
+                                  const Lanes *c, int64_t rows, int64_t columns) {                 \
+        for (int64_t y = 0; y < rows; y++) {                                                       \
+            T *to = (T *)out->data + y * (columns + out->skip);                                    \
+            for (int64_t x = 0; x < columns; x += VECTOR_BYTES / sizeof(T))                        \
+                *(Vector##T *)(to + x) = function##_of_vectors(                                    \
+                    ARGUMENTS_##arity(*(Vector##T *)LANE(T, a), *(Vector##T *)LANE(T, b)));        \
+        }                                                                                          \
     }
 
 ALL_FUNCTIONS(DEFINE)
@@ -79,8 +83,10 @@ static void find_function(void *library, void *pointer, const char *name, size_t
 }
 
 void IN_VARIANT(fill_library)(Isa *isa, void *library) {
-#define ENTER(code, T, function, arity)                                          \
-    find_function(library, &function##_of_vectors, #function, sizeof(T), arity); \
-    isa->primitives[code][TENON_##T] = PRIMITIVE(function);
+#define ENTER(code, T, function, arity)                                                 \
+    find_function(library, &function##_of_vectors, #function, sizeof(T), arity);        \
+    isa->from_libm[code][TENON_##T] = (Primitive){function##_plain, function##_scalar}; \
+    isa->primitives[code][TENON_##T] =                                                  \
+        function##_of_vectors ? PRIMITIVE(function) : isa->from_libm[code][TENON_##T];
     ALL_FUNCTIONS(ENTER)
 }

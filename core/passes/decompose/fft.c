@@ -8,7 +8,7 @@
 
 #include "passes/decompose/decompose.h"
 
-enum { BEST_RADIX = 16, MAX_RADIX = 127 };
+enum { BEST_RADIX = 16, MAX_RADIX = 127, MAX_FOLDED_LENGTH = 19 };
 
 typedef struct Transform {
     Builder *b;
@@ -130,6 +130,59 @@ static Value *transform_along(Transform transform, Value *x, int dim) {
                          shape_dims(shape));
 }
 
+// ---- Real signals ------------------------------------------------------------------------------
+
+static bool is_short_prime(int64_t length) {
+    for (int64_t factor = 2; factor < length && length <= MAX_FOLDED_LENGTH; factor++)
+        if (length % factor == 0)
+            return false;
+    return length > 5 && length <= MAX_FOLDED_LENGTH;
+}
+
+// The first three terms, then runs of four, two and one. It is how PocketFFT adds them, and so
+// NumPy and XLA.
+static Value *sum_in_runs(Builder *b, Value *const *terms, int64_t count) {
+    Value *total = NULL;
+    for (int64_t first = 0, run = 3; first < count; first += run) {
+        run = first == 0 ? 3 : count - first >= 4 ? 4 : MIN(count - first, 2);
+        Value *sum = terms[first];
+        for (int64_t i = 1; i < run; i++)
+            sum = plus(b, sum, terms[first + i]);
+        total = total ? plus(b, total, sum) : sum;
+    }
+    return total;
+}
+
+// A short prime length has no factors to split by. But elements that mirror each other meet equal
+// cosines and opposite sines, so folding the signal leaves a quarter of the products.
+static Value *by_folding(Transform transform, Value *signal, Shape spectrum) {
+    Builder *b = transform.b;
+    int64_t length = signal->shape.dims[signal->shape.rank - 1];
+    int64_t half = length / 2;
+    Value *x = build_reshape(b, signal, INTS(b->arena, value_elements(signal) / length, length));
+    Ints dims = INTS(b->arena, x->shape.dims[0], half);
+    Ints both_dims = INTS(b->arena, 0, 1);
+    Value *roots =
+        build_slice(b, powers_of_root(transform, half + 1, half + 1, length), 1, 1, half + 1);
+    Value *total = build_slice(b, x, 1, 0, 1);
+    Value *reals[MAX_FOLDED_LENGTH] = {build_broadcast(b, total, dims, both_dims)};
+    Value *imaginaries[MAX_FOLDED_LENGTH] = {number(b, reals[0], 0)};
+    for (int64_t j = 1; j <= half; j++) {
+        Value *near = build_slice(b, x, 1, j, j + 1);
+        Value *far = build_slice(b, x, 1, length - j, length - j + 1);
+        Value *root = build_broadcast(b, build_slice(b, roots, 0, j, j + 1), dims, both_dims);
+        total = plus(b, total, plus(b, near, far));
+        reals[j] = times(b, apply(b, TENON_OP_REAL, root),
+                         build_broadcast(b, plus(b, near, far), dims, both_dims));
+        imaginaries[j] = times(b, apply(b, TENON_OP_IMAGINARY, root),
+                               build_broadcast(b, minus(b, near, far), dims, both_dims));
+    }
+    Value *parts[] = {
+        build_convert(b, total, transform.type),
+        make_complex(b, sum_in_runs(b, reals, half + 1), sum_in_runs(b, imaginaries, half + 1))};
+    return build_reshape(b, build_concatenate(b, parts, 2, 1), shape_dims(spectrum));
+}
+
 // The spectrum of a real signal is its first half, and then that half's mirror image.
 static Value *restore_half(Builder *b, Value *half, int64_t length) {
     int last = half->shape.rank - 1;
@@ -139,6 +192,8 @@ static Value *restore_half(Builder *b, Value *half, int64_t length) {
     return build_concatenate(b, (Value *[]){half, conjugate(b, mirrored)}, 2, last);
 }
 
+// ---- The operation -----------------------------------------------------------------------------
+
 Value *decompose_fft(Builder *b, Node *node) {
     int64_t kind = node->fft->transform;
     Shape shape = node->results[0]->shape;
@@ -146,7 +201,9 @@ Value *decompose_fft(Builder *b, Node *node) {
     Transform transform = {b, complex_type_of(shape.type), is_inverse ? 1 : -1};
     int last = shape.rank - 1;
     Value *x = node->operands[0];
-    if (kind != TENON_IRFFT)
+    if (kind == TENON_RFFT && is_short_prime(x->shape.dims[last]))
+        x = by_folding(transform, x, shape);
+    else if (kind != TENON_IRFFT)
         x = build_slice(b, transform_along(transform, x, last), last, 0, shape.dims[last]);
     for (int dim = shape.rank - node->fft->lengths.count; dim < last; dim++)
         x = transform_along(transform, x, dim);

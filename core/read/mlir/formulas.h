@@ -21,6 +21,7 @@ Values import_batch_norm_training(Import *import);
 Values import_batch_norm_gradient(Import *import);
 
 // formulas_special.c
+Values import_hyperbolic(Import *import);
 Values import_erfc(Import *import);
 Values import_erf_inverse(Import *import);
 Values import_log_gamma(Import *import);

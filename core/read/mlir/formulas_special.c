@@ -167,12 +167,38 @@ Value *digamma_of(Builder *builder, Value *x) {
     return build_select(builder, at.reflects, reflected, direct);
 }
 
+// CHLO defines these two by exponentials, halved beforehand so that they do not overflow early.
+static Value *half_exponential(Builder *builder, Value *x) {
+    return apply(builder, TENON_OP_EXP, offset(builder, x, -M_LN2));
+}
+
+static Value *sinh_of(Builder *builder, Value *x) {
+    Value *large = minus(builder, half_exponential(builder, x),
+                         half_exponential(builder, negated(builder, x)));
+    Value *growth = apply(builder, TENON_OP_EXPM1, x);
+    Value *small = plus(builder, growth, over(builder, growth, offset(builder, growth, 1)));
+    return build_select(builder, is(builder, apply(builder, TENON_OP_ABS, x), TENON_LT, 1),
+                        scaled(builder, small, 0.5), large);
+}
+
+static Value *cosh_of(Builder *builder, Value *x) {
+    Value *sum =
+        plus(builder, half_exponential(builder, x), half_exponential(builder, negated(builder, x)));
+    return build_binary(builder, TENON_OP_MAXIMUM, sum, number(builder, x, 1));
+}
+
 static Values import_widened(Import *import, Value *(*formula)(Builder *, Value *)) {
     Builder *builder = import->builder;
     Value *x = first_float_operand(import, 1);
     tenon_type type = x->shape.type;
     Value *wide = build_convert(builder, x, type == TENON_F64 ? TENON_F64 : TENON_F32);
     return one_value(import, build_convert(builder, formula(builder, wide), type));
+}
+
+Values import_hyperbolic(Import *import) {
+    if (type_is_complex(import_shape(import).type))
+        return add_plain_node(import);
+    return import_widened(import, import->rule->op == TENON_OP_SINH ? sinh_of : cosh_of);
 }
 
 Values import_erfc(Import *import) {

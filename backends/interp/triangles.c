@@ -1,5 +1,4 @@
-// Fourier transforms, Cholesky factorisations and triangular solves, by their definitions, in
-// complex doubles.
+// Cholesky factorisations and triangular solves, by their definitions, in complex doubles.
 
 #include <math.h>
 
@@ -10,58 +9,6 @@ static double complex *workspace_of(Operation *operation, int64_t count) {
         operation->workspace = ALLOCATE(operation->heap, double complex, count);
     return operation->workspace;
 }
-
-// ---- Fourier transforms ------------------------------------------------------------------------
-
-// Along one dimension of an array. `spare` has room for two of its lines.
-static void transform(double complex *values, tenon_shape shape, int dim, bool is_inverse,
-                      double complex *spare) {
-    int64_t length = shape.dims[dim];
-    int64_t stride = stride_of(shape, dim);
-    double complex *roots = spare + length;
-    for (int64_t k = 0; k < length; k++)
-        roots[k] = cexp((is_inverse ? 2 : -2) * M_PI * I * (double)k / (double)length);
-    for (int64_t first = 0; first < tenon_shape_elements(shape); first++) {
-        if (first / stride % length != 0)
-            continue;
-        for (int64_t k = 0; k < length; k++) {
-            spare[k] = 0;
-            for (int64_t j = 0, turn = 0; j < length; j++, turn = (turn + k) % length)
-                spare[k] += values[first + j * stride] * roots[turn];
-        }
-        for (int64_t k = 0; k < length; k++)
-            values[first + k * stride] = is_inverse ? spare[k] / (double)length : spare[k];
-    }
-}
-
-void run_fft(Operation *operation) {
-    const tenon_fft *fft = operation->node->fft;
-    Tensor in = operation->in[0];
-    Tensor out = operation->out[0];
-    tenon_shape shape = fft->transform == TENON_IRFFT ? out.shape : in.shape;
-    bool is_inverse = fft->transform == TENON_IFFT || fft->transform == TENON_IRFFT;
-    int64_t count = tenon_shape_elements(shape);
-    if (count == 0)
-        return;
-    int last = shape.rank - 1;
-    int64_t length = shape.dims[last];
-    int64_t given = in.shape.dims[last];
-    int64_t wanted = out.shape.dims[last];
-    double complex *values = workspace_of(operation, 3 * count);
-    for (int64_t i = 0; i < count; i++)
-        values[i] =
-            i % length < given ? get_complex(operation, in, i / length * given + i % length) : 0;
-    for (int dim = shape.rank - fft->lengths.count; dim < last; dim++)
-        transform(values, shape, dim, is_inverse, values + count);
-    for (int64_t i = 0; i < count; i++)
-        if (i % length >= given)
-            values[i] = conj(values[i + length - 2 * (i % length)]);
-    transform(values, shape, last, is_inverse, values + count);
-    for (int64_t i = 0; i < tenon_shape_elements(out.shape); i++)
-        set_complex(operation, out, i, values[i / wanted * length + i % wanted]);
-}
-
-// ---- Triangles ---------------------------------------------------------------------------------
 
 // One matrix of a stack, or its transpose.
 typedef struct Matrix {
