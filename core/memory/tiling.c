@@ -53,6 +53,10 @@ bool local_bytes(const Group *group, int touch, size_t *out_bytes) {
             if (access->touch != touch)
                 continue;
             const Member *member = &group->members[access->member];
+            // A scatter works out one address for all its stores, so none may be laid out
+            // otherwise.
+            if (member->loop->kind == TENON_LOOP_SCATTER && member->loop->store_count > 1)
+                return false;
             int own = member->axes[axis];
             int64_t period =
                 access->view->strides[own] * group->extents[axis] * type_bytes(access->view->type);

@@ -166,7 +166,7 @@ static Outcome run_case(const Bench *bench, const Case *test, bool exact, bool *
 Outcome run_test_file(const Bench *bench, const Case *test) {
     bool is_near;
     Outcome outcome = run_case(bench, test, bench->arguments->options.exact, &is_near);
-    if (outcome.verdict != VERDICT_PASSED || !is_near)
+    if (outcome.verdict == VERDICT_FAILED || !is_near)
         return outcome;
     outcome = run_case(bench, test, true, &is_near);
     outcome.needs_exact = outcome.verdict == VERDICT_PASSED;

@@ -21,12 +21,13 @@ static Data random_inputs(const tenon_program *program, Random *random) {
     for (int i = 0; i < inputs.count; i++) {
         Shape shape = tenon_program_parameter(program, i)->shape;
         bool is_wild = type_is_integer(shape.type) && one_in(random, 3);
-        for (int64_t k = 0; k < tenon_shape_elements(shape); k++) {
-            char *element = inputs.arrays[i] + k * type_bytes(shape.type);
+        tenon_type part = tenon_type_of_part(shape.type);
+        for (size_t at = 0; at < tenon_shape_bytes(shape); at += type_bytes(part)) {
+            char *element = inputs.arrays[i] + at;
             if (is_wild)
-                element_set_bits(shape.type, element, random_bits(random));
+                element_set_bits(part, element, random_bits(random));
             else
-                tenon_element_set(shape.type, element,
+                tenon_element_set(part, element,
                                   (double)(shape.type == TENON_PRED
                                                ? between(random, 0, 1)
                                                : between(random, -4, FLOAT_LIMIT)));
@@ -39,7 +40,7 @@ static Data random_inputs(const tenon_program *program, Random *random) {
 static bool is_near(tenon_type type, const char *found, const char *wanted, bool may_round) {
     double x = tenon_element_get(type, found);
     double y = tenon_element_get(type, wanted);
-    return x == y ||
+    return x == y || (isnan(x) && isnan(y)) ||
            (may_round && fabs(x - y) <= 0.25 + (type_bytes(type) == 2 ? fabs(y) / 100 : 0));
 }
 
@@ -49,16 +50,16 @@ static tenon_status compare(const tenon_program *program, Data found, Data wante
         return error_set(error, TENON_INTERNAL, "its transfers differ");
     for (int i = 0; i < wanted.count; i++) {
         Shape shape = tenon_program_result(program, i)->shape;
-        for (int64_t k = 0; k < tenon_shape_elements(shape); k++) {
-            const char *a = found.arrays[i] + k * type_bytes(shape.type);
-            const char *b = wanted.arrays[i] + k * type_bytes(shape.type);
-            bool same = type_is_float(shape.type) ? is_near(shape.type, a, b, may_round)
-                                                  : memcmp(a, b, type_bytes(shape.type)) == 0;
+        tenon_type part = tenon_type_of_part(shape.type);
+        for (size_t at = 0; at < tenon_shape_bytes(shape); at += type_bytes(part)) {
+            const char *a = found.arrays[i] + at;
+            const char *b = wanted.arrays[i] + at;
+            bool same = type_is_float(part) ? is_near(part, a, b, may_round)
+                                            : memcmp(a, b, type_bytes(part)) == 0;
             if (!same)
-                return error_set(error, TENON_INTERNAL,
-                                 "element %" PRId64 " of result %d is %s, not %s", k, i,
-                                 tenon_element_label(shape.type, a).text,
-                                 tenon_element_label(shape.type, b).text);
+                return error_set(error, TENON_INTERNAL, "element %zu of result %d is %s, not %s",
+                                 at / type_bytes(shape.type), i, tenon_element_label(part, a).text,
+                                 tenon_element_label(part, b).text);
         }
     }
     return TENON_OK;

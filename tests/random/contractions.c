@@ -4,7 +4,7 @@
 
 // Narrow floats would round their sums.
 static tenon_type result_type(Generator *generator, tenon_type operand) {
-    if (type_is_float(operand))
+    if (type_is_inexact(operand))
         return type_bytes(operand) < 4 ? TENON_F32 : operand;
     return type_bytes(operand) == 1 && one_in(generator->random, 2) ? TENON_S32 : operand;
 }

@@ -4,7 +4,7 @@
 #ifndef TENON_TESTS_GENERATOR_H
 #define TENON_TESTS_GENERATOR_H
 
-#include "ir/builder.h"
+#include "ir/formula.h"
 #include "support/harness.h"
 #include "support/random.h"
 
@@ -37,7 +37,8 @@ typedef struct Generator {
     int depth;          // of control flow
     bool is_large;
     bool has_transfers;
-    int64_t extents[3]; // the program's favourites, so that shapes often match
+    bool has_rare_types; // those that most devices are not given
+    int64_t extents[3];  // the program's favourites, so that shapes often match
 } Generator;
 
 typedef void Maker(Generator *generator);

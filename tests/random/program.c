@@ -183,9 +183,12 @@ static Module with_aliases(Generator *generator, Graph *entry) {
 const char *random_program(Arena *arena, uint64_t seed, bool single) {
     static const int64_t long_extents[] = {8, 16, 17, 32, 33, 64, 67, 128, 200, 260, 700};
     Random random = {seed};
-    Generator generator = {&random, arena, builder_start(arena, "main"),
+    Generator generator = {&random,
+                           arena,
+                           builder_start(arena, "main"),
                            .is_large = one_in(&random, 2),
-                           .has_transfers = !single && seed % 3 == 1};
+                           .has_transfers = !single && seed % 3 == 1,
+                           .has_rare_types = seed % 7 == 5};
     for (int i = 0; i < COUNT_OF(generator.extents); i++)
         generator.extents[i] =
             generator.is_large && i < 2 ? ONE_OF(&random, long_extents) : between(&random, 2, 7);

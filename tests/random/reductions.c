@@ -9,7 +9,7 @@ static bool is_narrow_float(tenon_type type) {
 Graph *random_commuting_combiner(Generator *generator, tenon_type type) {
     static const tenon_op ops[] = {TENON_OP_MAXIMUM,  TENON_OP_MINIMUM, TENON_OP_ADD, TENON_OP_ADD,
                                    TENON_OP_MULTIPLY, TENON_OP_AND,     TENON_OP_OR,  TENON_OP_XOR};
-    int last = is_narrow_float(type) ? 1 : type_is_float(type) ? 3 : COUNT_OF(ops) - 1;
+    int last = is_narrow_float(type) ? 1 : type_is_inexact(type) ? 3 : COUNT_OF(ops) - 1;
     return build_combiner(generator->arena, ops[between(generator->random, 0, last)], type);
 }
 
@@ -242,7 +242,7 @@ void make_sort(Generator *generator) {
 void make_top_k(Generator *generator) {
     Value *value = any_value(generator);
     Shape result = value->shape;
-    if (result.rank == 0)
+    if (result.rank == 0 || type_is_complex(result.type))
         return;
     // The total order tells the two zeros apart, which a trip through the integers makes one.
     if (type_is_float(result.type))

@@ -4,6 +4,11 @@
 
 tenon_type random_type(Generator *generator) {
     static const tenon_type usual[] = {TENON_F32, TENON_S32};
+    static const tenon_type rare[] = {TENON_C64,        TENON_C64,     TENON_C128, TENON_S2,
+                                      TENON_S4,         TENON_U2,      TENON_U4,   TENON_F8E4M3FN,
+                                      TENON_F8E5M2FNUZ, TENON_F4E2M1FN};
+    if (generator->has_rare_types && !one_in(generator->random, 4))
+        return ONE_OF(generator->random, rare);
     return one_in(generator->random, 3)
                ? (tenon_type)between(generator->random, TENON_PRED, TENON_F64)
                : ONE_OF(generator->random, usual);
@@ -44,8 +49,9 @@ Ints random_order(Generator *generator, int rank) {
 
 Value *random_constant(Generator *generator, Shape shape) {
     char *literal = arena_allocate(generator->arena, tenon_shape_bytes(shape), 1);
-    for (int64_t i = 0; i < tenon_shape_elements(shape); i++)
-        tenon_element_set(shape.type, literal + i * type_bytes(shape.type),
+    tenon_type part = tenon_type_of_part(shape.type);
+    for (size_t at = 0; at < tenon_shape_bytes(shape); at += type_bytes(part))
+        tenon_element_set(part, literal + at,
                           (double)between(generator->random, shape.type == TENON_PRED ? 0 : -3,
                                           shape.type == TENON_PRED ? 1 : FLOAT_LIMIT));
     return build_constant(&generator->builder, shape, literal);
@@ -53,6 +59,12 @@ Value *random_constant(Generator *generator, Shape shape) {
 
 static Value *within_limit(Generator *generator, Value *value, tenon_type type) {
     Builder *builder = &generator->builder;
+    if (type_is_complex(value->shape.type)) {
+        tenon_type part = tenon_type_of_part(type);
+        return make_complex(
+            builder, within_limit(generator, apply(builder, TENON_OP_REAL, value), part),
+            within_limit(generator, apply(builder, TENON_OP_IMAGINARY, value), part));
+    }
     Value *whole = build_convert(builder, value, TENON_S32);
     Value *modulus = build_splat(builder, build_scalar(builder, TENON_S32, FLOAT_LIMIT + 1),
                                  shape_dims(value->shape));
@@ -60,7 +72,7 @@ static Value *within_limit(Generator *generator, Value *value, tenon_type type) 
 }
 
 static Value *as_type(Generator *generator, Value *value, tenon_type type) {
-    bool may_grow = type_is_float(type) && type_is_integer(value->shape.type);
+    bool may_grow = type_is_inexact(type) && type_is_integer(value->shape.type);
     return may_grow ? within_limit(generator, value, type)
                     : build_convert(&generator->builder, value, type);
 }
@@ -124,7 +136,7 @@ Value *random_indices(Generator *generator, Ints dims, int64_t most) {
 }
 
 void offer(Generator *generator, Value *value, bool may_grow) {
-    if (may_grow && type_is_float(value->shape.type))
+    if (may_grow && type_is_inexact(value->shape.type))
         value = within_limit(generator, value, value->shape.type);
     if (!is_too_large(generator, shape_dims(value->shape)))
         PUSH(generator->arena, generator->values, value);
@@ -149,10 +161,10 @@ void make_convert(Generator *generator) {
     int rank = shape.rank;
     for (int i = 0; i < rank; i++)
         dims[i] = shape.dims[i];
-    if (type_bytes(type) < type_bytes(shape.type))
-        dims[rank++] = type_bytes(shape.type) / type_bytes(type);
-    else if (type_bytes(type) > type_bytes(shape.type) &&
-             (rank == 0 || dims[--rank] != type_bytes(type) / type_bytes(shape.type)))
+    if (type_bits(type) < type_bits(shape.type))
+        dims[rank++] = type_bits(shape.type) / type_bits(type);
+    else if (type_bits(type) > type_bits(shape.type) &&
+             (rank == 0 || dims[--rank] != type_bits(type) / type_bits(shape.type)))
         return;
     offer(generator,
           build_op(&generator->builder, TENON_OP_BITCAST,
@@ -177,7 +189,8 @@ void make_elementwise(Generator *generator) {
                  : (tenon_op)between(generator->random, TENON_OP_ABS, TENON_OP_CLAMP);
     while (!(tenon_op_describe(op)->kinds & tenon_type_describe(shape.type)->kind) ||
            (op >= TENON_OP_CONVERT && op <= TENON_OP_COPY) ||
-           (type_is_float(shape.type) && !suits_floats(op)));
+           (type_is_inexact(shape.type) && !suits_floats(op)) ||
+           (type_is_complex(shape.type) && (op == TENON_OP_ABS || op == TENON_OP_SIGN)));
     int count = tenon_op_describe(op)->operand_count;
     Value *operands[3] = {first};
     for (int i = 1; i < count; i++)

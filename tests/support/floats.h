@@ -11,4 +11,6 @@ typedef tenon_status FloatCheck(const Setting *setting, tenon_error *error);
 FloatCheck check_float_arithmetic, check_float_comparisons, check_float_conversions,
     check_reduced_precision;
 
+tenon_status check_rare_type(const Setting *setting, tenon_type type, tenon_error *error);
+
 #endif

@@ -54,12 +54,13 @@ static tenon_status take(void *context, const tenon_transfer *transfer, tenon_er
     for (int i = 0; i < transfer->count; i++) {
         Shape shape = transfer->shapes[i];
         const char *elements = transfer->arrays[i];
-        if (!type_is_float(shape.type))
+        tenon_type part = tenon_type_of_part(shape.type);
+        if (!type_is_float(part))
             host->digest = hash_bytes(host->digest, elements, tenon_shape_bytes(shape));
         // The sign of a zero is open.
-        for (int64_t k = 0; type_is_float(shape.type) && k < tenon_shape_elements(shape); k++) {
-            double value =
-                tenon_element_get(shape.type, elements + k * type_bytes(shape.type)) + 0.0;
+        for (size_t at = 0; type_is_float(part) && at < tenon_shape_bytes(shape);
+             at += type_bytes(part)) {
+            double value = tenon_element_get(part, elements + at) + 0.0;
             host->digest = hash_bytes(host->digest, &value, sizeof value);
         }
     }

@@ -27,3 +27,12 @@ Test(floats, conversions) {
 Test(floats, reduced_precision) {
     check_on_cpus(check_reduced_precision);
 }
+
+Test(floats, complex_and_small_types) {
+    for (tenon_type type = TENON_C64; type_name(type); type++) {
+        tenon_error error;
+        // Only f8e8m0fnu reaches the subnormals of f32.
+        Setting setting = {"cpu", .exact = type == TENON_F8E8M0FNU};
+        cr_expect_eq(check_rare_type(&setting, type, &error), TENON_OK, "%s", error.message);
+    }
+}

@@ -54,10 +54,14 @@ static tenon_plan plan_of(const char *text) {
 #define ADD "add { a = f32[] parameter(0) b = f32[] parameter(1) c = f32[] add(a, b) }\n"
 
 Test(passes, run_in_order) {
-    const char *text = "ENTRY e { a = f32[] parameter(0) }";
-    cr_expect_str_eq(dump_after("", text, &cpu).titles, "inline simplify expand fuse plan ");
-    cr_expect_str_eq(dump_after("", text, &reference_setting).titles, "inline expand plan ");
-    cr_expect_str_eq(dump_after("", text, &(Setting){"opaque:1"}).titles, "inline simplify plan ");
+    const char *text =
+        "ENTRY e { a = c64[2] parameter(0) b = c64[2] fft(a), fft_length={2}"
+        " c = f32[2] real(b) d = f32[2] reduce-precision(c), exponent_bits=5, mantissa_bits=2 }";
+    cr_expect_str_eq(dump_after("", text, &cpu).titles,
+                     "inline decompose retype simplify expand fuse plan ");
+    cr_expect_str_eq(dump_after("", text, &reference_setting).titles, "inline decompose plan ");
+    cr_expect_str_eq(dump_after("", text, &(Setting){"opaque:1"}).titles,
+                     "inline decompose retype simplify plan ");
 }
 
 Test(passes, calls_are_inlined_and_equal_nodes_merged) {

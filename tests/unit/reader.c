@@ -64,14 +64,10 @@ Test(reader, shape_errors_give_both_shapes) {
 }
 
 Test(reader, what_is_not_supported_is_named) {
-    expect_refusal(AFTER_PARAMETER("b = f32[2,3] cholesky(a)"), TENON_UNSUPPORTED,
-                   "p.hlo:3:16: the operation 'cholesky' is not supported");
-    expect_refusal(AFTER_PARAMETER("b = c64[2,3] convert(a)"), TENON_UNSUPPORTED,
-                   "p.hlo:3:7: the type 'c64' is not supported");
-    expect_refusal(
-        AFTER_PARAMETER("b = f32[] custom-call(a), custom_call_target=\"lapack_sgetrf_ffi\", "
-                        "api_version=API_VERSION_TYPED_FFI"),
-        TENON_UNSUPPORTED, "p.hlo:3:13: the custom call 'lapack_sgetrf_ffi' is not supported");
+    expect_refusal(AFTER_PARAMETER("b = f32[2,3] teleport(a)"), TENON_UNSUPPORTED,
+                   "p.hlo:3:16: the operation 'teleport' is not supported");
+    expect_refusal(AFTER_PARAMETER("b = f128[2,3] convert(a)"), TENON_UNSUPPORTED,
+                   "p.hlo:3:7: the type 'f128' is not supported");
 }
 
 #define WITH_ALIASES(aliases)                                                                      \

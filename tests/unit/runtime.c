@@ -211,7 +211,7 @@ Test(runtime, fallback_is_reported_and_can_be_forbidden) {
                  TENON_UNSUPPORTED);
     cr_expect_str_eq(
         error.message,
-        "test: opaque:0 cannot run 'r' (dot, line 2): it declines, and fallback is forbidden");
+        "test: opaque:0 cannot run the dot 'r' (line 2): it declines, and fallback is forbidden");
     must(tenon_compile(device_for(&(Setting){"opaque:1"}), program, &options, &executable, &error),
          &error);
     cr_expect_eq(tenon_executable_plan(executable)->kernel_count, 1);

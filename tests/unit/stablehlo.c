@@ -194,11 +194,9 @@ Test(stablehlo, mistakes_say_where) {
 
 Test(stablehlo, what_is_not_supported_is_named) {
     static const char *const cases[][2] = {
-        {MAIN(F22, F22, "%r = stablehlo.cholesky %x, lower = true : " F22),
-         "p:2:6: the operation 'stablehlo.cholesky' is not supported"},
-        {MAIN(I, I, "%r = stablehlo.custom_call @mine(%x) : (" I ") -> " I),
-         "p:2:6: the custom call 'mine' is not supported"},
-        {PASSING("tensor<complex<f32>>"), "p:1:1: the type 'complex<f32>' is not supported"},
+        {MAIN(F22, F22, "%r = stablehlo.teleport %x : " F22),
+         "p:2:6: the operation 'stablehlo.teleport' is not supported"},
+        {PASSING("tensor<complex<f16>>"), "p:1:1: the type 'complex<f16>' is not supported"},
         {PASSING("tensor<2x!quant.uniform<i8:f32, 0.1:-3>>"), "quantized type '!quant.uniform'"},
         {PASSING("tensor<?x2xf32>"), "a dynamic dimension is not supported"},
         {"module attributes {mhlo.num_partitions = 2 : i32} {}", "several devices"},

@@ -375,7 +375,8 @@ struct tenon_lookup {
 
 // The last inner_rank axes of a loop are inner ones. Points that differ along any other axis never
 // store to the same element, and may run in any order. A slot that a loop both loads and stores is
-// loaded and stored through equal views. The stores of one loop differ only in slot and type.
+// loaded and stored through equal views. The stores of one loop differ only in slot and type,
+// unless a slot is local, as none of a scatter's several is.
 typedef enum tenon_loop_kind {
     // store = body(loads). No inner axes.
     TENON_LOOP_MAP = 0,

@@ -33,10 +33,13 @@ static Value *widen_magnitude(Builder *b, Value *magnitude, FloatFormat small, F
     }
     if (small.specials == TENON_SPECIALS_NONE || small.specials == TENON_SPECIALS_ONE_ZERO)
         return finite;
-    Value *is_special = bits_are(b, magnitude, TENON_GT, small.largest);
     if (small.specials != TENON_SPECIALS_IEEE)
-        return replace_where(b, is_special, wide.nan, finite);
-    return build_select(b, is_special, with_bits(b, TENON_OP_OR, moved, wide.overflow), finite);
+        return replace_where(b, bits_are(b, magnitude, TENON_GT, small.largest), wide.nan, finite);
+    // NaNs become quiet, and keep their order.
+    Value *nan = with_bits(b, TENON_OP_OR, with_bits(b, TENON_OP_SHIFT_RIGHT, moved, 1), wide.nan);
+    return build_select(
+        b, bits_are(b, magnitude, TENON_GT, small.overflow), nan,
+        replace_where(b, bits_are(b, magnitude, TENON_EQ, small.overflow), wide.overflow, finite));
 }
 
 Value *from_small_float(Builder *b, Value *value) {
@@ -109,16 +112,18 @@ Value *to_small_float(Builder *b, Value *value, tenon_type type) {
 
 Value *retype_small_float(Builder *b, Node *node) {
     Shape shape = node->results[0]->shape;
+    // Powers have all the range of f32, so their products need more.
+    tenon_type type = node->operands[0]->shape.type == TENON_F8E8M0FNU ? TENON_F64 : TENON_F32;
     Value *in[3];
     for (int i = 0; i < node->operand_count; i++)
-        in[i] = from_small_float(b, node->operands[i]);
-    Shape wide = shape_with_type(shape, shape.type == TENON_PRED ? TENON_PRED : TENON_F32);
+        in[i] = build_convert(b, node->operands[i], type);
+    Shape wide = shape_with_type(shape, shape.type == TENON_PRED ? TENON_PRED : type);
     const void *attributes = node->attributes;
     // An exponent that is no narrower than the type's own must leave its subnormals alone.
     const tenon_type_info *own = tenon_type_describe(shape.type);
     if (node->op == TENON_OP_REDUCE_PRECISION &&
         node->precision->exponent_bits >= own->exponent_bits)
-        attributes = KEEP(b->arena, tenon_precision, tenon_type_describe(TENON_F32)->exponent_bits,
+        attributes = KEEP(b->arena, tenon_precision, tenon_type_describe(type)->exponent_bits,
                           node->precision->mantissa_bits);
     return build_convert(b, build_op(b, node->op, wide, attributes, node->operand_count, in),
                          shape.type);
