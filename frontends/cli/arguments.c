@@ -11,6 +11,7 @@
 typedef enum Key {
     OUTPUT,
     RANDOM,
+    CAST,
     RUNS,
     HTML,
     ONLY,
@@ -45,8 +46,9 @@ typedef struct Option {
 
 static const Option options[KEY_COUNT] = {
     [OUTPUT] = {"--output", "-o", "FILE", TAKES_OUTPUT,
-                "save the results as .npz, or a lone one as .npy"},
+                "save as .npz or .safetensors, or a lone result as .npy"},
     [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
+    [CAST] = {"--cast", NULL, NULL, TAKES_INPUTS, "convert inputs to their parameters' types"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
     [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
@@ -97,8 +99,9 @@ static _Noreturn void print_help(const Command *command) {
     if (command->takes & TAKES_PROGRAM)
         printf("PROGRAM is a jax.export file, StableHLO text or bytecode, or HLO text.\n");
     if (command->takes & TAKES_INPUTS)
-        printf("An INPUT is a .npy file, or a .npz file whose arr_0, arr_1, ... are parameters in "
-               "order.\n");
+        printf("An INPUT is a .npy, .npz or .safetensors file. Named arrays go to the parameters\n"
+               "with those paths; others, and arr_0, arr_1, ..., fill the rest in order.\n"
+               "NAME=FILE gives a file to the argument NAME alone.\n");
     printf("\n");
     for (const Option *option = options; option < options + KEY_COUNT; option++) {
         char left[64];
@@ -125,6 +128,7 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
     tenon_options *compiling = &arguments->options;
     arguments->json |= key == JSON;
     arguments->has_seed |= key == RANDOM;
+    arguments->cast |= key == CAST;
     compiling->exact |= key == EXACT;
     compiling->reference |= key == REFERENCE;
     compiling->no_fallback |= key == NO_FALLBACK;

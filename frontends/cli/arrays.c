@@ -2,7 +2,9 @@
 
 #include "arrays.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 Array create_array(tenon_shape shape) {
     Array array = {.type = shape.type,
@@ -14,22 +16,41 @@ Array create_array(tenon_shape shape) {
     return array;
 }
 
-void add_array(Arrays *arrays, Array array) {
-    bool is_full = (arrays->count & (arrays->count - 1)) == 0;
-    Array *room =
-        is_full ? realloc(arrays->at, (2 * (size_t)arrays->count + 1) * sizeof array) : arrays->at;
-    if (!room)
-        fail(EXIT_FAILED, "out of memory");
-    arrays->at = room;
-    arrays->at[arrays->count++] = array;
+size_t array_bytes(const Array *array) {
+    return (size_t)tenon_shape_elements(shape_of(array)) * (size_t)array->element_bytes;
+}
+
+void make_writable(Array *array) {
+    if (!array->mapping)
+        return;
+    array->data = memcpy(allocate(array_bytes(array), 1), array->data, array_bytes(array));
+    release_mapping(array->mapping);
+    array->mapping = NULL;
+}
+
+void release_array(Array *array) {
+    if (array->mapping)
+        release_mapping(array->mapping);
+    else
+        free(array->data);
+    array->mapping = NULL;
+    array->data = NULL;
 }
 
 void release_arrays(Arrays *arrays) {
-    for (int i = 0; i < arrays->count; i++) {
-        free(arrays->at[i].name);
-        free(arrays->at[i].origin);
-        free(arrays->at[i].data);
-    }
+    for (int i = 0; i < arrays->count; i++)
+        release_array(&arrays->at[i]);
     free(arrays->at);
     *arrays = (Arrays){0};
+}
+
+void tidy_narrow_elements(Array *array) {
+    int bits = tenon_type_describe(array->type)->bits;
+    size_t count = bits < CHAR_BIT ? array_bytes(array) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if ((unsigned char)array->data[i] >> bits == 0)
+            continue;
+        make_writable(array);
+        array->data[i] = (char)(array->type == TENON_PRED ? 1 : array->data[i] & ((1 << bits) - 1));
+    }
 }

@@ -1,18 +1,33 @@
-// Arrays on the host, and NumPy's files of them.
+// Arrays on the host, and the files that hold them.
 
 #ifndef TENON_CLI_ARRAYS_H
 #define TENON_CLI_ARRAYS_H
 
 #include "cli.h"
+#include "mapping.h"
+#include "safetensors.h"
+#include "text.h"
+
+// Follows the name of a file or an array in a message.
+#define HOLDS_A_PICKLE                                                                         \
+    "holds pickled Python objects, which are never loaded, since that can run code; save the " \
+    "arrays themselves, with numpy.savez or as safetensors"
+
+// NumPy has no name for the types of ml_dtypes, and saves them as void: bytes with no meaning.
+typedef enum Rawness {
+    NOT_RAW,
+    RAW_FROM_ML_DTYPES, // '<V1', '<V2': some type that NumPy lacks
+    RAW_BYTES, // '|V1', '|V2', ...: anything; what those become when loaded and saved again
+} Rawness;
 
 // Dense, row-major and little-endian, whatever its file was.
 typedef struct Array {
-    char *name;   // within its archive, or NULL
-    char *origin; // for messages
-    tenon_type type;
+    tenon_type type; // TENON_NO_TYPE while it is raw
+    Rawness rawness;
     int element_bytes, rank;
     int64_t dims[TENON_MAX_RANK];
     char *data;
+    Mapping *mapping; // if set, `data` lies in it, and is read-only and perhaps not aligned
 } Array;
 
 typedef struct Arrays {
@@ -26,21 +41,45 @@ static inline tenon_shape shape_of(const Array *array) {
 
 // arrays.c
 Array create_array(tenon_shape shape);
-void add_array(Arrays *arrays, Array array);
+size_t array_bytes(const Array *array);
+// Copies the elements out of their mapping, if they are in one.
+void make_writable(Array *array);
+void release_array(Array *array);
 void release_arrays(Arrays *arrays);
+// Makes each pred 0 or 1, and clears the upper bits of other elements that are under a byte.
+void tidy_narrow_elements(Array *array);
 
-// npy.c
+// npy.c; `origin` stands for the array in messages.
 bool is_npy(Bytes bytes);
-// Takes over the bytes.
-Array parse_npy(Bytes bytes, const char *origin);
+// The first few dozen bytes are enough to tell.
+bool is_npy_of_objects(Bytes start);
+Array read_npy(Mapping *file, const char *origin);
+bool numpy_has_type(tenon_type type);
 // What comes before the elements. The caller frees it.
 Bytes npy_header(tenon_shape shape);
+void write_npy(const char *path, const Array *array);
 
-// npz.c
+// npz.c; members are read only when asked for.
+typedef struct Npz Npz;
 bool is_npz(Bytes bytes);
-// In the archive's order.
-Arrays parse_npz(Bytes bytes, const char *path);
+// The bytes and the path must outlive it.
+Npz *open_npz(Bytes bytes, const char *path);
+void close_npz(Npz *npz);
+size_t npz_member_count(const Npz *npz);
+// As NumPy names it, or NULL for a member that is not the user's. The caller frees it.
+char *npz_member_name(const Npz *npz, size_t index);
+bool npz_member_is_of_objects(const Npz *npz, size_t index);
+Array read_npz_member(const Npz *npz, size_t index, const char *origin);
 void write_npz(const char *path, const Arrays *arrays);
+
+// safetensors_arrays.c
+Array read_safetensor(Mapping *file, const Safetensor *tensor, const char *origin);
+// Exits unless the format can hold the program's results.
+void check_safetensors_can_hold(const tenon_program *program);
+void write_safetensors(const char *path, const tenon_program *program, const Arrays *results);
+
+// cast.c: exits if a value has no counterpart in the type.
+void cast_array(Array *array, tenon_type type, const char *origin);
 
 // inputs.c: one array for each of the program's parameters, of just its shape.
 Arrays gather_inputs(const Arguments *arguments, const tenon_program *program);

@@ -16,7 +16,7 @@ typedef struct Arguments {
     const char **inputs;
     int input_count;
     const char *device, *target, *output, *dump, *html;
-    bool json, has_seed;
+    bool json, has_seed, cast;
     int64_t seed, runs;
     const char *only;
     int64_t sample, jobs, timeout;

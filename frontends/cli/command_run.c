@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "call.h"
 
@@ -30,8 +29,13 @@ static void print_rows(tenon_shape shape, const char *data, int depth, bool elid
     printf("]");
 }
 
-// What JSON has no number for becomes a string: NaN, the infinities, and u64 above 2^63.
+// What JSON has no number for becomes a string: NaN, the infinities, and u64 above 2^63. A complex
+// number is a list of its two parts.
 static json_t *json_element(tenon_type type, const char *data) {
+    tenon_type part = tenon_type_of_part(type);
+    if (part != type)
+        return json_pack("[o, o]", json_element(part, data),
+                         json_element(part, data + tenon_type_describe(part)->bytes));
     tenon_label label = tenon_element_label(type, data);
     tenon_type_kind kind = tenon_type_describe(type)->kind;
     double value = tenon_element_get(type, data);
@@ -77,20 +81,24 @@ static void print_results(const Arguments *arguments, const Compiled *compiled,
     json_decref(list);
 }
 
-static bool wants_npy(const char *path) {
-    size_t length = strlen(path);
-    return length >= 4 && strcmp(path + length - 4, ".npy") == 0;
+// Before the run, which may be long.
+static void check_output(const char *path, const tenon_program *program) {
+    int count = tenon_program_result_count(program);
+    if (ends_with(path, ".npy") && count != 1)
+        fail(EXIT_BAD_INPUT,
+             "a .npy file holds one array, but the program has %d results; use .npz", count);
+    if (ends_with(path, ".safetensors"))
+        check_safetensors_can_hold(program);
+    check_writable(path);
 }
 
-static void save_results(const char *path, const Arrays *results) {
-    if (!wants_npy(path)) {
+static void save_results(const char *path, const tenon_program *program, const Arrays *results) {
+    if (ends_with(path, ".npy"))
+        write_npy(path, results->at);
+    else if (ends_with(path, ".safetensors"))
+        write_safetensors(path, program, results);
+    else
         write_npz(path, results);
-        return;
-    }
-    tenon_shape shape = shape_of(results->at);
-    Bytes pieces[] = {npy_header(shape), {results->at->data, tenon_shape_bytes(shape)}};
-    write_whole_file(path, pieces, 2);
-    free(pieces[0].data);
 }
 
 static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
@@ -106,6 +114,7 @@ static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
         require(tenon_buffer_read(call.call.results[i], results.at[i].data,
                                   tenon_shape_bytes(shape), &error),
                 &error);
+        tidy_narrow_elements(&results.at[i]);
     }
     release_call(&call);
     return results;
@@ -113,17 +122,13 @@ static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
 
 void command_run(const Arguments *arguments) {
     Compiled compiled = compile_program(arguments);
-    int count = tenon_program_result_count(compiled.program);
-    if (arguments->output && wants_npy(arguments->output) && count != 1)
-        fail(EXIT_BAD_INPUT,
-             "a .npy file holds one array, but the program has %d results; use .npz", count);
     if (arguments->output)
-        check_writable(arguments->output);
+        check_output(arguments->output, compiled.program);
     Arrays inputs = gather_inputs(arguments, compiled.program);
     warn_of_fallbacks(&compiled);
     Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)
-        save_results(arguments->output, &results);
+        save_results(arguments->output, compiled.program, &results);
     print_results(arguments, &compiled, &results);
     release_arrays(&results);
     release_compiled(&compiled);

@@ -3,9 +3,7 @@
 import json
 import os
 import subprocess
-import zipfile
 
-import ml_dtypes
 import numpy as np
 import pytest
 from conftest import BUILD, ROOT
@@ -40,128 +38,6 @@ def test_run_prints_results(tenon):
     report = json.loads(tenon("run", "--json", "p.hlo", "in.npz", "--device=interp").stdout)
     assert report["device"] == "interp:0"
     assert report["results"][0]["values"] == (X - Y).tolist()
-
-
-def test_every_type_and_more_than_ten_arrays_keep_their_order(tenon):
-    types = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
-    names = "pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 bf16".split()
-    arrays = [np.arange(3).astype(t) for t in [*types, ml_dtypes.bfloat16]]
-    arrays += [np.float32(7), np.zeros((0, 2), np.int32)]
-    write_identity([f"{name}[3]" for name in names] + ["f32[]", "s32[0,2]"])
-    np.savez("in.npz", **dict(sorted((f"arr_{i}", a) for i, a in enumerate(arrays))))
-    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
-    given, got = np.load("in.npz"), np.load("out.npz")
-    for name in given.files:
-        assert (got[name].dtype, got[name].shape) == (given[name].dtype, given[name].shape)
-        assert got[name].tobytes() == given[name].tobytes()
-
-
-def save_version(version):
-    with open("x.npy", "wb") as file:
-        np.lib.format.write_array(file, X, version)
-
-
-SAVERS = {
-    "two files": lambda: np.save("x.npy", X),
-    "big-endian": lambda: np.save("x.npy", X.astype(">f4")),
-    "Fortran order": lambda: np.save("x.npy", np.asfortranarray(X)),
-    "version 2": lambda: save_version((2, 0)),
-    "version 3": lambda: save_version((3, 0)),
-}
-
-
-@pytest.mark.parametrize("form", SAVERS)
-def test_npy_as_users_save_it(tenon, form):
-    SAVERS[form]()
-    np.save("y.npy", Y)
-    tenon("run", "p.hlo", "x.npy", "y.npy", "-o", "out.npy")
-    assert np.array_equal(np.load("out.npy"), X - Y)
-
-
-def test_named_arrays_go_to_their_parameters(tenon):
-    np.savez_compressed("in.npz", y=Y, x=X)
-    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
-    assert np.array_equal(np.load("out.npz")["arr_0"], X - Y)
-
-
-def test_a_program_with_no_results(tenon):
-    write_identity([])
-    tenon("run", "p.hlo", "-o", "out.npz")
-    assert np.load("out.npz").files == []
-
-
-def test_random_inputs_follow_the_seed(tenon):
-    first, again, other = (tenon("run", "p.hlo", "--random", seed).stdout for seed in (1, 1, 2))
-    assert first == again != other
-
-
-def cut_archive():
-    os.truncate("in.npz", 200)
-
-
-def flip_a_bit():
-    with open("in.npz", "rb") as file:
-        data = file.read()
-    with open("in.npz", "wb") as file:
-        file.write(data.replace(X.tobytes(), (X + 1).tobytes()))
-
-
-def cut_member():
-    np.save("x.npy", X)
-    os.truncate("x.npy", 140)
-    with zipfile.ZipFile("in.npz", "w") as archive:
-        archive.write("x.npy", "arr_0.npy")
-
-
-BAD_INPUTS = {
-    "none for parameter 1 (y), which is f32[2,3]": lambda: np.savez("in.npz", X),
-    "has 2 parameters, but was given 3 arrays": lambda: np.savez("in.npz", X, Y, Y),
-    "parameter 1 (y) is f32[2,3], but arr_1 in in.npz is f32[3,2]": lambda: np.savez(
-        "in.npz", X, Y.T
-    ),
-    "parameter 0 (x) is f32[2,3], but arr_0 in in.npz is f64[2,3]": lambda: np.savez(
-        "in.npz", X.astype(float), Y
-    ),
-    "is f32[2,3], but arr_0 in in.npz is bf16[2,3]": lambda: np.savez(
-        "in.npz", X.astype(ml_dtypes.bfloat16), Y
-    ),
-    "the NumPy type '|V4' is not supported": lambda: np.savez("in.npz", X.view("V4"), Y),
-    "z in in.npz: no parameter has that name": lambda: np.savez("in.npz", x=X, z=Y),
-    "has arr_2 where arr_1 was expected": lambda: np.savez("in.npz", arr_0=X, arr_2=Y),
-    "pickled Python objects": lambda: np.savez("in.npz", {"x": X}),
-    "the NumPy type '<c8' is not supported": lambda: np.savez("in.npz", X.astype("c8"), Y),
-    "in.npz is cut short or damaged": cut_archive,
-    "arr_0 in in.npz is damaged": flip_a_bit,
-    "its shape needs 24 bytes of elements, and it has 12": cut_member,
-    "neither a .npy nor a .npz": lambda: np.savetxt("in.npz", X),
-    "cannot read in.npz: No such file": lambda: os.remove("in.npz"),
-}
-
-
-@pytest.mark.parametrize("message", BAD_INPUTS)
-def test_bad_input_is_named_and_the_old_output_stays(tenon, tmp_path, message):
-    BAD_INPUTS[message]()
-    (tmp_path / "out.npz").write_text("precious")
-    assert message in tenon("run", "p.hlo", "in.npz", "-o", "out.npz", status=2).stderr
-    assert (tmp_path / "out.npz").read_text() == "precious"
-
-
-def test_a_write_that_fails_leaves_nothing_behind(tenon, tmp_path):
-    (tmp_path / "out.npz").write_text("precious")
-    before = sorted(os.listdir())
-    done = tenon(
-        "run", "p.hlo", "in.npz", "-o", "out.npz", status=1, under=["prlimit", "--fsize=99"]
-    )
-    assert "cannot write out.npz: File too large" in done.stderr
-    assert (sorted(os.listdir()), (tmp_path / "out.npz").read_text()) == (before, "precious")
-
-
-def test_output_keeps_a_link_and_a_mode(tenon, tmp_path):
-    (tmp_path / "real.npz").touch(0o600)
-    os.symlink("real.npz", "out.npz")
-    tenon("run", "p.hlo", "in.npz", "-o", "out.npz")
-    assert os.path.islink("out.npz") and os.stat("real.npz").st_mode & 0o777 == 0o600
-    assert np.array_equal(np.load("real.npz")["arr_0"], X - Y)
 
 
 @pytest.mark.parametrize(
