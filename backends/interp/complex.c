@@ -48,7 +48,8 @@ static double complex arc_tangent(long double complex y, long double complex x) 
     if (cimagl(x) == 0 && creall(x) > 0)
         return (double complex)catanl(y / creall(x));
     long double complex sum = __builtin_complex(creall(x) - cimagl(y), cimagl(x) + creall(y));
-    long double complex length = csqrtl(x * x + y * y);
+    long double complex length =
+        csqrtl(sum * __builtin_complex(creall(x) + cimagl(y), cimagl(x) - creall(y)));
     // Dividing by a real number keeps the sign of a zero, which picks the side of the cut.
     long double complex turn = clogl(cimagl(length) == 0 ? sum / creall(length) : sum / length);
     return __builtin_complex((double)cimagl(turn), (double)-creall(turn));

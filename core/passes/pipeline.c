@@ -29,9 +29,21 @@ static void after_stage(const Target *target, const char *name, Module module) {
         target_dump(target, name, print_module(target->arena, &module));
 }
 
+static bool calls_host(const Target *target, Graph *graph) {
+    for (int i = 0; i < graph->node_count; i++) {
+        Node *node = graph->nodes[i];
+        for (int k = 0; is_control_flow(node) && k < node->body_count; k++)
+            if (calls_host(target, node->bodies[k]))
+                return true;
+        if (target_host_call(target, node))
+            return true;
+    }
+    return false;
+}
+
 static bool is_taken_whole(const Target *target, Graph *entry) {
     return target->info.takes_programs && !target->options->reference && !entry->has_effects &&
-           target_accepts(target, (tenon_region){.graph = entry});
+           !calls_host(target, entry) && target_accepts(target, (tenon_region){.graph = entry});
 }
 
 Lowered run_passes(Target *target, const Module *module) {

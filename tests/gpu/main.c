@@ -1,4 +1,4 @@
-// gpu-check DEVICE floats|kernels|tuner|streams
+// gpu-check DEVICE floats|types|kernels|tuner|streams
 // gpu-check DEVICE operations|programs|convolutions FIRST_SEED COUNT
 //
 // Compares a device with reference mode, with fallback forbidden.
@@ -34,6 +34,18 @@ static int check_floats(const Setting *given) {
     return failures;
 }
 
+static int check_rare_types(const Setting *given) {
+    static const tenon_type types[] = {TENON_C64, TENON_C128, TENON_S4, TENON_F4E2M1FN};
+    Setting setting = *given;
+    setting.runs = 1;
+    int failures = 0;
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        tenon_error error;
+        failures += count_failure("types", check_rare_type(&setting, types[i], &error), &error);
+    }
+    return failures;
+}
+
 static int check_random(const Setting *given, bool single, uint64_t first, int count) {
     int failures = 0;
     for (uint64_t seed = first; seed < first + count; seed++) {
@@ -57,6 +69,7 @@ static int run_check(const Setting *setting, const char *name, uint64_t first, i
         const char *name;
         int (*run)(const Setting *);
     } checks[] = {{"floats", check_floats},
+                  {"types", check_rare_types},
                   {"kernels", check_kernels},
                   {"tuner", check_tuner},
                   {"streams", check_streams}};
@@ -74,7 +87,7 @@ int main(int count, char **words) {
     int failures = count == 3 || count == 5 ? run_check(&setting, words[2], first, seeds) : -1;
     if (failures < 0) {
         fprintf(stderr,
-                "Usage: gpu-check DEVICE floats|kernels|tuner|streams\n"
+                "Usage: gpu-check DEVICE floats|types|kernels|tuner|streams\n"
                 "       gpu-check DEVICE operations|programs|convolutions FIRST_SEED COUNT\n");
         return 2;
     }

@@ -219,8 +219,10 @@ static tenon_status copy(tenon_backend *backend, tenon_stream *stream, tenon_add
 }
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
-    if (!region->graph || backend->takes_programs)
-        return region->graph ? TENON_ACCEPTED : TENON_DECLINED;
+    if (!region->graph || !interpreter_knows(region->graph))
+        return TENON_DECLINED;
+    if (backend->takes_programs)
+        return TENON_ACCEPTED;
     tenon_op op = region->graph->nodes[0]->op;
     bool declines = op == TENON_OP_DOT || op == TENON_OP_SORT || op == TENON_OP_MAP ||
                     op == TENON_OP_UPDATE_SLICE || op == TENON_OP_SELECT_AND_SCATTER ||

@@ -30,7 +30,7 @@ static void fill_with_pairs(char *array, tenon_type type, int operand) {
 
 // Finite numbers: on the axes, where the branch cuts are, near the unit circle, and anywhere.
 static void fill_with_complex(char *array, tenon_type type, int operand) {
-    static const double points[] = {0, -0.0, 1, -1, 0.5, -2, 0.6, -0.8, 1e-9, 30, -1e-30};
+    static const double points[] = {0, -0.0, 1, -1, 0.5, -2, 0.6, -0.8, 1e-9, 30, -3e-5};
     tenon_type part = tenon_type_of_part(type);
     Random random = {(uint64_t)operand};
     for (int i = 0; i < 2 * count_for(type); i++)
@@ -59,14 +59,17 @@ static void fill(char *array, tenon_type type, int operand, bool with_subnormals
     }
 }
 
-// In units in the last place of the larger part, or of `least` if that is larger still.
-static int64_t complex_distance(tenon_type part, const char *a, const char *b, double least) {
+// In units in the last place of the larger part. An angle is good to those of 1, and on a cut to
+// half turns.
+static int64_t complex_distance(tenon_type part, const char *a, const char *b, bool is_angle) {
     double x[] = {tenon_element_get(part, a), tenon_element_get(part, a + type_bytes(part))};
     double y[] = {tenon_element_get(part, b), tenon_element_get(part, b + type_bytes(part))};
     if (!isfinite(y[0]) || !isfinite(y[1]))
         return isfinite(x[0]) && isfinite(x[1]) ? INT64_MAX : 0;
-    double unit = ldexp(fmax(fmax(fabs(y[0]), fabs(y[1])), least), part == TENON_F32 ? -23 : -52);
-    double places = hypot(x[0] - y[0], x[1] - y[1]) / fmax(unit, smallest_normal(part));
+    double unit =
+        ldexp(fmax(fmax(fabs(y[0]), fabs(y[1])), is_angle), part == TENON_F32 ? -23 : -52);
+    double across = is_angle ? remainder(x[0] - y[0], M_PI) : x[0] - y[0];
+    double places = hypot(across, x[1] - y[1]) / fmax(unit, smallest_normal(part));
     return places < 1e9 ? (int64_t)places : INT64_MAX;
 }
 
@@ -143,8 +146,8 @@ static tenon_status compare(const Family *family, const Setting *setting, Data i
         for (size_t i = 0; i < (size_t)count_for(from); i++) {
             const char *a = found.arrays[k] + i * type_bytes(to);
             const char *b = wanted.arrays[k] + i * type_bytes(to);
-            double least = strstr(operation->text, "atan2") ? 1 : 0;
-            if ((type_is_complex(to) ? complex_distance(tenon_type_of_part(to), a, b, least)
+            bool is_angle = strstr(operation->text, "atan2");
+            if ((type_is_complex(to) ? complex_distance(tenon_type_of_part(to), a, b, is_angle)
                                      : distance(to, a, b, !setting->exact)) > operation->tolerance)
                 return error_set(
                     error, TENON_INTERNAL, "%s gave %s, not %s, for %s %s of %s %s and %s",

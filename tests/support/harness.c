@@ -24,16 +24,22 @@ void must(tenon_status status, const tenon_error *error) {
 static const char *const isa_names[] = {"", "portable", "avx2", "avx512"};
 
 // The instruction set is chosen when the device is opened, so each has a runtime of its own.
-static tenon_status open_device(const Setting *setting, tenon_device **out_device,
-                                tenon_error *error) {
+tenon_runtime *runtime_for(const Setting *setting) {
     static tenon_runtime *runtimes[COUNT_OF(isa_names)];
     int isa = 0;
     while (strcmp(isa_names[isa], setting->isa ? setting->isa : "") != 0)
         isa++;
+    tenon_error error;
     if (!runtimes[isa])
-        TRY(tenon_runtime_create(BUILT_PLUGINS ":" TEST_PLUGINS, &runtimes[isa], error));
-    setenv("TENON_CPU_ISA", isa_names[isa], true);
-    tenon_status status = tenon_device_open(runtimes[isa], setting->device, out_device, error);
+        must(tenon_runtime_create(BUILT_PLUGINS ":" TEST_PLUGINS, &runtimes[isa], &error), &error);
+    return runtimes[isa];
+}
+
+static tenon_status open_device(const Setting *setting, tenon_device **out_device,
+                                tenon_error *error) {
+    setenv("TENON_CPU_ISA", setting->isa ? setting->isa : "", true);
+    tenon_status status =
+        tenon_device_open(runtime_for(setting), setting->device, out_device, error);
     unsetenv("TENON_CPU_ISA");
     return status;
 }
@@ -88,6 +94,7 @@ tenon_options options_for(const Setting *setting) {
                            setting->reference,
                            .no_fallback = setting->is_gpu,
                            .deterministic = setting->deterministic,
+                           .no_folding = setting->no_folding,
                            .memory_limit = -1,
                            .no_cache = !setting->cache_folder,
                            .cache_folder = setting->cache_folder};

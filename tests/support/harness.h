@@ -13,7 +13,7 @@ typedef struct Setting {
     bool exact, reference;
     int threads;
     bool recomputes; // as much as the tightest limit on memory would have it
-    bool deterministic;
+    bool deterministic, no_folding;
     bool has_level; // of tuning, or it is the device's default
     int level;
     int64_t redzone_bytes;    // 0 for the default
@@ -33,6 +33,7 @@ const Setting *all_settings(void);
 const char *setting_name(const Setting *setting);
 
 // Devices stay open until the process ends.
+tenon_runtime *runtime_for(const Setting *setting);
 tenon_device *device_for(const Setting *setting);
 tenon_options options_for(const Setting *setting);
 

@@ -82,6 +82,15 @@ Test(passes, integers_are_folded_and_floats_are_not) {
     cr_expect_eq(count_in(dumps.text, "f32[] multiply("), 1);
 }
 
+Test(passes, nothing_is_folded_if_the_options_say_so) {
+    Dumps dumps = dump_after(
+        "simplify",
+        "ENTRY e { a = s32[] constant(6) b = s32[] multiply(a, a) one = s32[] constant(1)"
+        " c = s32[] multiply(b, one) }",
+        &(Setting){"cpu", .no_folding = true});
+    cr_expect_eq(count_in(dumps.text, "s32[] multiply("), 2);
+}
+
 Test(passes, a_cumulative_window_becomes_linear_work) {
     Dumps dumps = dump_after(
         "simplify",

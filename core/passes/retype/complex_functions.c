@@ -217,10 +217,9 @@ static Complex area_tangent(Builder *b, Complex z) {
 // The specification's formula cancels where x is real and positive, as it is for an arc tangent.
 static Complex arc_tangent(Builder *b, Complex y, Complex x) {
     Complex turned = times_i(b, y);
-    Complex xx = complex_multiply(b, x, x);
-    Complex yy = complex_multiply(b, y, y);
-    Complex length = square_root(b, (Complex){plus(b, xx.re, yy.re), plus(b, xx.im, yy.im)});
     Complex sum = {plus(b, x.re, turned.re), plus(b, x.im, turned.im)};
+    Complex difference = {minus(b, x.re, turned.re), minus(b, x.im, turned.im)};
+    Complex length = square_root(b, complex_multiply(b, sum, difference));
     Complex general = logarithm(b, complex_divide(b, sum, length));
     Complex slope = {over(b, turned.re, x.re), over(b, turned.im, x.re)};
     Value *is_plain = both(b, is(b, x.re, TENON_GT, 0), is(b, x.im, TENON_EQ, 0));
