@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "conform/conform.h"
+#include "conform/tolerance.h"
 
 static const char *find_setting(const tenon_custom_call *call, const char *name) {
     for (int i = 0; i < call->setting_count; i++)
@@ -37,23 +38,22 @@ static double places_apart(tenon_type type, const void *left, const void *right)
     return (double)(a > b ? a - b : b - a);
 }
 
-typedef struct Tolerance {
+typedef struct Bound {
     double absolute;
     double least_places, most_places; // used instead, if the second is not negative
-} Tolerance;
+} Bound;
 
-static bool is_within(Tolerance tolerance, tenon_type type, const void *found,
-                      const void *expected) {
+static bool is_within(Bound bound, tenon_type type, const void *found, const void *expected) {
     if (tenon_type_describe(type)->kind != TENON_KIND_FLOAT)
         return bits_of(type, found) == bits_of(type, expected);
     double a = tenon_element_get(type, found);
     double b = tenon_element_get(type, expected);
     if (!isfinite(a) || !isfinite(b))
         return a == b || (isnan(a) && isnan(b));
-    if (tolerance.most_places < 0)
-        return fabs(a - b) <= tolerance.absolute;
+    if (bound.most_places < 0)
+        return fabs(a - b) <= bound.absolute;
     double places = places_apart(type, found, expected);
-    return tolerance.least_places <= places && places <= tolerance.most_places;
+    return bound.least_places <= places && places <= bound.most_places;
 }
 
 static tenon_status refuse(tenon_error *error, const char *message) {
@@ -62,21 +62,16 @@ static tenon_status refuse(tenon_error *error, const char *message) {
 }
 
 // A few units in the last place of the array's largest element.
-static Tolerance rounding_noise(tenon_shape shape, const char *elements) {
+static Bound rounding_noise(tenon_shape shape, const char *elements) {
     enum { PLACES = 4 };
-    tenon_type part = tenon_type_of_part(shape.type);
-    const tenon_type_info *info = tenon_type_describe(part);
-    double largest = 0;
-    for (size_t at = 0; at < tenon_shape_bytes(shape); at += info->bytes) {
-        double size = fabs(tenon_element_get(part, elements + at));
-        largest = isfinite(size) && size > largest ? size : largest;
-    }
-    return (Tolerance){ldexp(PLACES * largest, info->exponent_bits + 1 - info->bits),
-                       .most_places = -1};
+    const tenon_type_info *info = tenon_type_describe(tenon_type_of_part(shape.type));
+    double largest = largest_magnitude(shape, elements);
+    return (Bound){ldexp(PLACES * largest, info->exponent_bits + 1 - info->bits),
+                   .most_places = -1};
 }
 
 static tenon_status compare(Checker *checker, const tenon_custom_call *call, void *const *arrays,
-                            Tolerance tolerance, tenon_error *error) {
+                            Bound bound, tenon_error *error) {
     if (call->operand_count != 2 || call->result_count != 0 ||
         strcmp(tenon_shape_label(call->shapes[0]).text, tenon_shape_label(call->shapes[1]).text) !=
             0 ||
@@ -87,10 +82,10 @@ static tenon_status compare(Checker *checker, const tenon_custom_call *call, voi
     size_t size = tenon_type_describe(type)->bytes;
     const char *found = arrays[0];
     const char *expected = arrays[1];
-    Tolerance noise = rounding_noise(call->shapes[1], expected);
+    Bound noise = rounding_noise(call->shapes[1], expected);
     for (size_t at = 0; at < tenon_shape_bytes(call->shapes[0]);
          at += tenon_type_describe(part)->bytes) {
-        if (is_within(tolerance, part, found + at, expected + at))
+        if (is_within(bound, part, found + at, expected + at))
             continue;
         checker->has_near_miss =
             checker->allows_near_miss && is_within(noise, part, found + at, expected + at);
@@ -108,22 +103,22 @@ static tenon_status compare(Checker *checker, const tenon_custom_call *call, voi
 
 static tenon_status expect_equal(void *context, const tenon_custom_call *call, void *const *arrays,
                                  tenon_error *error) {
-    return compare(context, call, arrays, (Tolerance){.most_places = -1}, error);
+    return compare(context, call, arrays, (Bound){.most_places = -1}, error);
 }
 
 // The operations of the check dialect have tighter defaults than the custom calls.
 static tenon_status expect_almost_equal(void *context, const tenon_custom_call *call,
                                         void *const *arrays, tenon_error *error) {
     double absolute = setting_or(call, "tolerance", find_setting(call, "dialect") ? 1e-4 : 1e-3);
-    return compare(context, call, arrays, (Tolerance){absolute, .most_places = -1}, error);
+    return compare(context, call, arrays, (Bound){absolute, .most_places = -1}, error);
 }
 
 static tenon_status expect_close(void *context, const tenon_custom_call *call, void *const *arrays,
                                  tenon_error *error) {
-    Tolerance tolerance = {.least_places = setting_or(call, "min_ulp_difference", 0),
-                           .most_places = setting_or(call, "max_ulp_difference",
-                                                     find_setting(call, "dialect") ? 1 : 3)};
-    return compare(context, call, arrays, tolerance, error);
+    Bound bound = {.least_places = setting_or(call, "min_ulp_difference", 0),
+                   .most_places = setting_or(call, "max_ulp_difference",
+                                             find_setting(call, "dialect") ? 1 : 3)};
+    return compare(context, call, arrays, bound, error);
 }
 
 // ---- Feeds -------------------------------------------------------------------------------------
