@@ -2,7 +2,7 @@ add_library(tenon-headers INTERFACE)
 target_include_directories(tenon-headers INTERFACE include)
 
 # An object library, so that tests can reach what the shared one hides.
-tenon_sources(sources base ir read read/mlir passes passes/decompose passes/retype memory runtime)
+tenon_sources(sources base ir read read/mlir passes passes/decompose passes/expand passes/retype memory runtime)
 add_library(tenon-core OBJECT ${sources})
 target_include_directories(tenon-core PUBLIC .)
 target_link_libraries(tenon-core PUBLIC tenon-headers Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -66,6 +66,12 @@ Graph *builder_finish(Builder *builder, Value *const *results, int count) {
                 .results = COPY_ARRAY(arena, Value *, results, count), .has_effects = any_effects);
 }
 
+Value *build_one(Builder *builder, const tenon_node *draft, Shape shape) {
+    if (builder->intercept)
+        return builder->intercept(builder, draft, shape);
+    return build_node(builder, draft, &shape)->results[0];
+}
+
 Value *build_op(Builder *builder, tenon_op op, Shape shape, const void *attributes, int count,
                 Value *const *operands) {
     tenon_node draft = {.op = op,
@@ -73,9 +79,7 @@ Value *build_op(Builder *builder, tenon_op op, Shape shape, const void *attribut
                         .result_count = 1,
                         .operands = operands,
                         .attributes = attributes};
-    if (builder->intercept)
-        return builder->intercept(builder, &draft, shape);
-    return build_node(builder, &draft, &shape)->results[0];
+    return build_one(builder, &draft, shape);
 }
 
 const tenon_along *along_dims(Arena *arena, Ints dims) {
@@ -215,8 +219,7 @@ Value *build_reduce(Builder *builder, tenon_op op, Value *operand, Value *initia
                         .operands = (Value *[]){operand, initial},
                         .bodies = COPY_ARRAY(arena, Graph *, &combiner, 1),
                         .along = along_dims(arena, dims)};
-    return builder->intercept ? builder->intercept(builder, &draft, shape)
-                              : build_node(builder, &draft, &shape)->results[0];
+    return build_one(builder, &draft, shape);
 }
 
 Node *build_call(Builder *builder, Graph *callee, Value *const *operands) {

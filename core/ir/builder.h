@@ -27,6 +27,7 @@ Node *build_node(Builder *builder, const tenon_node *draft, const Shape *shapes)
 Graph *builder_finish(Builder *builder, Value *const *results, int count);
 
 // Nodes with one result. Where the operation would change nothing, they return their operand.
+Value *build_one(Builder *builder, const tenon_node *draft, Shape shape);
 Value *build_op(Builder *builder, tenon_op op, Shape shape, const void *attributes, int count,
                 Value *const *operands);
 Value *build_constant(Builder *builder, Shape shape, const void *literal);

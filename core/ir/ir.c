@@ -88,6 +88,35 @@ bool *find_used_values(Arena *arena, Graph *graph) {
     return used;
 }
 
+uint64_t own_types_of(Node *node) {
+    uint64_t types = 0;
+    for (int i = 0; i < node->operand_count; i++)
+        types |= TENON_TYPE_BIT(node->operands[i]->shape.type);
+    for (int i = 0; i < node->result_count; i++)
+        types |= TENON_TYPE_BIT(node->results[i]->shape.type);
+    return types;
+}
+
+static uint64_t types_in_bodies(Node *node) {
+    uint64_t types = 0;
+    for (int i = 0; i < node->body_count; i++)
+        types |= types_within(node->bodies[i]);
+    return types;
+}
+
+uint64_t types_within(Graph *graph) {
+    uint64_t types = 0;
+    for (int i = 0; i < graph->parameter_count; i++)
+        types |= TENON_TYPE_BIT(graph->parameters[i]->shape.type);
+    for (int i = 0; i < graph->node_count; i++)
+        types |= own_types_of(graph->nodes[i]) | types_in_bodies(graph->nodes[i]);
+    return types;
+}
+
+uint64_t types_of(Node *node) {
+    return own_types_of(node) | (is_control_flow(node) ? 0 : types_in_bodies(node));
+}
+
 bool is_scalar_graph(Graph *graph) {
     for (int i = 0; i < graph->node_count; i++) {
         Node *node = graph->nodes[i];

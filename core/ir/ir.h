@@ -91,6 +91,12 @@ const void *splat_element(Value *value);
 // By id: whether a value is an operand or a result.
 bool *find_used_values(Arena *arena, Graph *graph);
 
+// As sets: the types of a node's operands and results, or of all that a graph has, at any depth.
+uint64_t own_types_of(Node *node);
+uint64_t types_within(Graph *graph);
+// With those in its bodies, unless it is control flow.
+uint64_t types_of(Node *node);
+
 // Whether a body holds nothing but elementwise operations and constants, all scalars.
 bool is_scalar_graph(Graph *graph);
 

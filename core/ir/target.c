@@ -9,29 +9,25 @@ static tenon_support ask(const Target *target, tenon_region region) {
     return target->plugin->supports(target->backend, &region);
 }
 
-bool target_holds_all(const Target *target, Node *node) {
-    for (int i = 0; i < node->operand_count; i++)
-        if (!target_holds(target, node->operands[i]->shape.type))
-            return false;
-    for (int i = 0; i < node->result_count; i++)
-        if (!target_holds(target, node->results[i]->shape.type))
-            return false;
-    return true;
-}
-
 Shape stored_shape(uint64_t types, Shape shape, int64_t *dims) {
-    if (types & TENON_TYPE_BIT(shape.type))
+    if (types & TENON_TYPE_BIT(shape.type) || shape.type == TENON_F64)
         return shape;
-    if (!type_is_complex(shape.type))
-        return shape_with_type(shape, TENON_U8);
+    if (type_bits(shape.type) < 64)
+        return shape_with_type(shape, unsigned_type_of(type_bits(shape.type)));
     for (int i = 0; i <= shape.rank; i++)
         dims[i] = i < shape.rank ? shape.dims[i] : 2;
-    return (Shape){tenon_type_of_part(shape.type), shape.rank + 1, dims};
+    tenon_type half = type_is_complex(shape.type) ? tenon_type_of_part(shape.type) : TENON_U32;
+    return (Shape){half, shape.rank + 1, dims};
 }
 
 Shape target_stored_shape(const Target *target, Shape shape) {
-    return stored_shape(target->info.types, shape,
-                        NEW_ARRAY(target->arena, int64_t, shape.rank + 1));
+    Shape stored =
+        stored_shape(target->info.types, shape, NEW_ARRAY(target->arena, int64_t, shape.rank + 1));
+    if (stored.rank > TENON_MAX_RANK)
+        arena_fail(target->arena, TENON_UNSUPPORTED,
+                   "on this device, %s may have a rank of at most %d", type_name(shape.type),
+                   TENON_MAX_RANK - 1);
+    return stored;
 }
 
 const HostCall *target_host_call(const Target *target, Node *node) {
@@ -42,7 +38,7 @@ const HostCall *target_host_call(const Target *target, Node *node) {
 }
 
 tenon_support target_support(Target *target, Node *node) {
-    if (!target_holds_all(target, node))
+    if (types_of(node) & ~target->info.types)
         return TENON_DECLINED;
     int operands = node->operand_count;
     int count = operands + node->result_count;
@@ -72,7 +68,8 @@ tenon_support target_support(Target *target, Node *node) {
 }
 
 bool target_accepts(const Target *target, tenon_region region) {
-    return ask(target, region) == TENON_ACCEPTED;
+    uint64_t types = region.graph ? types_within(region.graph) : 0;
+    return !(types & ~target->info.types) && ask(target, region) == TENON_ACCEPTED;
 }
 
 size_t target_array_bytes(const Target *target, Shape shape) {

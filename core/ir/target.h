@@ -27,13 +27,6 @@ typedef struct Target {
     int capacity;
 } Target;
 
-static inline bool target_holds(const Target *target, tenon_type type) {
-    return target->info.types & TENON_TYPE_BIT(type);
-}
-
-// Whether it has the types of the node's operands and results.
-bool target_holds_all(const Target *target, Node *node);
-
 // The shape that a device with these types sees in an array's memory. `dims` is room for its
 // dimensions.
 Shape stored_shape(uint64_t types, Shape shape, int64_t *dims);

@@ -8,6 +8,9 @@
 // Replaces each call with the body that it calls.
 Graph *inline_calls(Target *target, Graph *graph);
 
+// Does nothing unless the options ask for f64 to be narrowed.
+Graph *narrow(Target *target, Graph *graph);
+
 // Writes out the FFTs, factorisations and generators that the device does not take whole.
 Graph *decompose(Target *target, Graph *graph);
 

@@ -13,6 +13,7 @@ typedef struct Stage {
 
 static const Stage stages[] = {
     {"inline", inline_calls, .in_reference_mode = true},
+    {"narrow", narrow, .in_reference_mode = true},
     {"decompose", decompose, .in_reference_mode = true},
     {"retype", retype, .in_reference_mode = true},
     {"hide-constants", hide_constants, .in_reference_mode = false},

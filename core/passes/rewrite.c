@@ -48,6 +48,7 @@ void rewrite_inline(Rewriter *rewriter, Graph *graph, Value *const *arguments, V
         for (int k = 0; k < draft.operand_count; k++)
             PUSH(arena, operands, renamed[draft.operands[k]->id]);
         draft.operands = operands.at;
+        rewriter->original = graph->nodes[i];
         rewriter->builder.origin = draft.origin;
         // A node's results have consecutive ids.
         rewriter->pass->rule(rewriter, &draft, &renamed[draft.results[0]->id]);

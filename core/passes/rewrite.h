@@ -27,6 +27,7 @@ struct Rewriter {
     Builder builder; // first, so that its intercept can find the rest
     Pass *pass;
     const bool *used; // by id, for the old graph that the rule's draft is from
+    Node *original;   // the node of that graph
     Table known;      // for the rule's own use
 };
 

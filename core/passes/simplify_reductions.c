@@ -80,7 +80,9 @@ static bool window_to_prefix(Rewriter *rewriter, Node *node, Value **results) {
     if (backward && tenon_simple_combiner(node->bodies[0]) == TENON_NO_OP)
         prefix.bodies =
             COPY_ARRAY(arena, Graph *, (Graph *[]){swap_sides(rewriter->pass, node->bodies[0])}, 1);
-    if (target_support(rewriter->pass->target, &prefix) == TENON_DECLINED)
+    // Any other device has it expanded, or falls back.
+    Target *target = rewriter->pass->target;
+    if (target->info.takes_programs && target_support(target, &prefix) == TENON_DECLINED)
         return false;
     rewrite_keep(rewriter, &prefix, results);
     return true;

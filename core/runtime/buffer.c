@@ -27,7 +27,7 @@ tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer
     return TENON_OK;
 }
 
-static tenon_status keep_if_sound(tenon_status status, tenon_buffer **buffer) {
+tenon_status keep_if_sound(tenon_status status, tenon_buffer **buffer) {
     if (status != TENON_OK) {
         tenon_buffer_release(*buffer);
         *buffer = NULL;
@@ -72,6 +72,7 @@ tenon_status tenon_buffer_wrap(tenon_device *device, tenon_shape shape, void *da
 
 void buffer_take_memory(tenon_buffer *buffer, tenon_buffer *donor) {
     buffer->memory = donor->memory;
+    buffer->offset = donor->offset;
     buffer->host = donor->host;
     buffer->has_memory = true;
     donor->has_memory = false;

@@ -12,9 +12,10 @@ struct tenon_buffer {
     tenon_device *device;
     Shape shape;
     Shape stored; // as the plugin sees it
-    int64_t dims[TENON_MAX_RANK];
+    int64_t dims[TENON_MAX_RANK + 1];
     size_t bytes; // on the host
     uint64_t memory;
+    size_t offset;   // of the array in that; 0 unless it has guards
     bool has_memory; // false once it is donated
     char *host;      // the caller's memory that it wraps, or NULL
 
@@ -28,10 +29,12 @@ struct tenon_buffer {
 // A buffer with no memory yet, for buffer_take_memory.
 tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer **out_buffer,
                                  tenon_error *error);
+// Releases the buffer if the status, which it returns, is a failure.
+tenon_status keep_if_sound(tenon_status status, tenon_buffer **buffer);
 void buffer_take_memory(tenon_buffer *buffer, tenon_buffer *donor);
 
 static inline tenon_address buffer_address(const tenon_buffer *buffer) {
-    return (tenon_address){buffer->memory, 0};
+    return (tenon_address){buffer->memory, buffer->offset};
 }
 
 // Holds back the stream, or with NULL the calling thread, until the buffer is free for that use.

@@ -141,6 +141,8 @@ static tenon_status check_arena(const tenon_executable *executable, const tenon_
                                 tenon_error *error) {
     const tenon_buffer *arena = call->arena;
     size_t needed = executable->summary.arena_bytes;
+    if (arena && arena->offset > 0)
+        return error_set(error, TENON_INVALID, "a buffer with guards cannot be the arena");
     if (arena->device != executable->device || !arena->has_memory)
         return error_set(error, TENON_INVALID, "the arena is not on %s", executable->device->name);
     if (arena->bytes < needed)

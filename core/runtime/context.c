@@ -118,25 +118,27 @@ tenon_status context_find_arena(const tenon_executable *executable, Context *con
     return TENON_OK;
 }
 
-static uint64_t memory_of(const tenon_executable *executable, const Context *context,
-                          const tenon_call *call, const Buffer *buffer) {
+static tenon_address start_of(const tenon_executable *executable, const Context *context,
+                              const tenon_call *call, const Buffer *buffer) {
     switch (buffer->space) {
     case SPACE_CONSTANTS:
-        return executable->constants->memory;
+        return buffer_address(executable->constants);
     case SPACE_INPUT:
-        return call->inputs[buffer->index]->memory;
+        return buffer_address(call->inputs[buffer->index]);
     case SPACE_RESULT:
-        return context->results[buffer->index]->memory;
+        return buffer_address(context->results[buffer->index]);
     default:
-        return context->arena_in_use;
+        return (tenon_address){context->arena_in_use, 0};
     }
 }
 
 void context_bind(const tenon_executable *executable, Context *context, const tenon_call *call) {
     for (int i = 0; i < executable->plan->steps.count; i++) {
         const Step *step = executable->plan->steps.at[i];
-        for (int k = 0; k < step->slot_count; k++)
-            context->addresses[step->first_address + k] = (tenon_address){
-                memory_of(executable, context, call, step->slots[k]), step->slots[k]->offset};
+        for (int k = 0; k < step->slot_count; k++) {
+            tenon_address *address = &context->addresses[step->first_address + k];
+            *address = start_of(executable, context, call, step->slots[k]);
+            address->offset += step->slots[k]->offset;
+        }
     }
 }

@@ -15,10 +15,18 @@ static tenon_status complete_info(tenon_device_info *info, tenon_error *error) {
     info->description[sizeof info->description - 1] = '\0';
     info->alignment = info->alignment ? info->alignment : TENON_ARENA_ALIGNMENT;
     info->workers = MAX(info->workers, 1);
-    info->types |= TENON_BASIC_TYPES;
+    info->types = info->types ? info->types : TENON_BASIC_TYPES;
     info->max_loads = info->max_loads > 0 ? info->max_loads : DEFAULT_MAX_LOADS;
     info->max_operations = info->max_operations > 0 ? info->max_operations : DEFAULT_MAX_OPERATIONS;
     info->cache_bytes = info->cache_bytes ? info->cache_bytes : info->max_local_bytes;
+    uint64_t wide = TENON_TYPE_BIT(TENON_S64) | TENON_TYPE_BIT(TENON_U64);
+    uint64_t optional =
+        TENON_TYPE_BIT(TENON_F16) | TENON_TYPE_BIT(TENON_BF16) | TENON_TYPE_BIT(TENON_F64);
+    uint64_t missing =
+        TENON_BASIC_TYPES & ~optional & ~info->types & (info->types & wide ? UINT64_MAX : ~wide);
+    if (missing)
+        return error_set(error, TENON_DEVICE_FAILED, "its types lack %s",
+                         type_name((tenon_type)__builtin_ctzll(missing)));
     if (info->alignment & (info->alignment - 1))
         return error_set(error, TENON_DEVICE_FAILED, "its alignment, %zu, is no power of two",
                          info->alignment);

@@ -63,6 +63,7 @@ tenon_status tenon_options_initialize(tenon_options *options, size_t size, tenon
     TRY(read_flag_variable("TENON_NO_CACHE", &ours.no_cache, error));
     TRY(read_flag_variable("TENON_STRICT_DONATION", &ours.strict_donation, error));
     TRY(read_flag_variable("TENON_NO_FOLDING", &ours.no_folding, error));
+    TRY(read_flag_variable("TENON_NARROW_F64", &ours.narrow_f64, error));
     TRY(read_number_variable("TENON_MEMORY_LIMIT", INT64_MAX, &ours.memory_limit, error));
     ours.cache_folder = variable("TENON_CACHE_FOLDER");
     ours.size = size;

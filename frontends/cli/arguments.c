@@ -23,6 +23,7 @@ typedef enum Key {
     TARGET,
     THREADS,
     EXACT,
+    NARROW_F64,
     REFERENCE,
     NO_FALLBACK,
     MEMORY_LIMIT,
@@ -67,6 +68,8 @@ static const Option options[KEY_COUNT] = {
                  "threads on the cpu (default: all that it may use)"},
     [EXACT] = {"--exact", NULL, NULL, TAKES_COMPILING,
                "no FMA, no excess precision, no flushed subnormals"},
+    [NARROW_F64] = {"--narrow-f64", NULL, NULL, TAKES_COMPILING,
+                    "compute in f32 what the program has in f64"},
     [REFERENCE] = {"--reference", NULL, NULL, TAKES_COMPILING,
                    "run the program as read, on the interpreter"},
     [NO_FALLBACK] = {"--no-fallback", NULL, NULL, TAKES_COMPILING,
@@ -130,6 +133,7 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
     arguments->has_seed |= key == RANDOM;
     arguments->cast |= key == CAST;
     compiling->exact |= key == EXACT;
+    compiling->narrow_f64 |= key == NARROW_F64;
     compiling->reference |= key == REFERENCE;
     compiling->no_fallback |= key == NO_FALLBACK;
     compiling->deterministic |= key == DETERMINISTIC;

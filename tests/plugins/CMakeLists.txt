@@ -16,6 +16,13 @@ endfunction()
 test_plugin(opaque opaque.c tenon-interpreter)
 test_manifest(opaque)
 
+# The interpreter's own entry point, under another name.
+add_library(test-interp-entry STATIC ${PROJECT_SOURCE_DIR}/backends/interp/plugin.c)
+target_compile_definitions(test-interp-entry PRIVATE tenon_plugin_entry=interp_plugin_entry)
+target_link_libraries(test-interp-entry PUBLIC tenon-interpreter)
+test_plugin(spartan spartan.c test-interp-entry)
+test_manifest(spartan)
+
 # The cpu plugin's own entry point, under another name, and the primitives for 64-byte vectors in
 # whatever instructions this machine has.
 add_library(test-cpu-entry STATIC ${PROJECT_SOURCE_DIR}/backends/cpu/plugin.c)

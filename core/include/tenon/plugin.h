@@ -471,9 +471,11 @@ typedef struct tenon_device_info {
     size_t memory_bytes; // the most that could ever be allocated, or 0 if unknown
     bool takes_programs; // offer the whole program, before expansion, as one region
 
-    // Those that it computes with, beyond the basic ones. It never sees another. The core makes
-    // do with what there is, and stores a small type as u8, and c64[...] as f32[...,2]. Only a
-    // custom call's own description keeps the shapes that the program gave.
+    // Those that it computes with, or 0 for the basic ones. It must have f32, pred, and the
+    // integers of 8 to 32 bits, and both or neither of those of 64. It is never given another: the
+    // core makes do, and stores c64[...] as f32[...,2], s64[...] as u32[...,2], and a narrow type
+    // as its bits. But f64 is only stored and copied, with its operations left to the fallback
+    // device, and a custom call's own description keeps the shapes that the program gave.
     uint64_t types;
 
     // What the core's fusion needs to know, from a device that answers TENON_AS_LOOPS.

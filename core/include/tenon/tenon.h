@@ -292,6 +292,7 @@ typedef struct tenon_options {
     bool no_cache; // TENON_NO_CACHE: neither read nor write kernels and tuning results on disk
     bool strict_donation;     // TENON_STRICT_DONATION: fail if a donation cannot be used
     bool no_folding;          // TENON_NO_FOLDING: work on constants runs on the device too
+    bool narrow_f64;          // TENON_NARROW_F64: compute in f32 what the program has in f64
     int64_t memory_limit;     // TENON_MEMORY_LIMIT: on the plan's temp_bytes; -1 for none
     const char *cache_folder; // TENON_CACHE_FOLDER; NULL for tenon in the user's cache folder
     tenon_file_sink *dump;    // if set, gets the program after each pass, kernels, and the plan
@@ -409,6 +410,13 @@ TENON_API tenon_status tenon_buffer_create(tenon_device *device, tenon_shape sha
 // that cannot use host memory.
 TENON_API tenon_status tenon_buffer_wrap(tenon_device *device, tenon_shape shape, void *data,
                                          tenon_buffer **out_buffer, tenon_error *error);
+
+// For testing a device: a buffer with known bytes on both sides, which go with its memory if it is
+// donated. The check waits for the runs that use it, and fails if one of those bytes has changed.
+TENON_API tenon_status tenon_buffer_create_guarded(tenon_device *device, tenon_shape shape,
+                                                   const void *data, tenon_buffer **out_buffer,
+                                                   tenon_error *error);
+TENON_API tenon_status tenon_buffer_check_guards(tenon_buffer *buffer, tenon_error *error);
 
 // Waits for the runs that still use the buffer.
 TENON_API void tenon_buffer_release(tenon_buffer *buffer);

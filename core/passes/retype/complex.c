@@ -50,6 +50,8 @@ static Complex convert_parts(Builder *b, Complex z, tenon_type type) {
 
 // The formulas of functions lose a few bits, which f64 has to spare for a result in f32.
 static Complex compute(Builder *b, tenon_op op, const Complex *in) {
+    bool has_f64 = ((Rewriter *)b)->pass->target->info.types & TENON_TYPE_BIT(TENON_F64);
+    tenon_type wide = has_f64 ? TENON_F64 : in[0].re->shape.type;
     switch (op) {
     case TENON_OP_NEGATE:
         return (Complex){negated(b, in[0].re), negated(b, in[0].im)};
@@ -67,10 +69,10 @@ static Complex compute(Builder *b, tenon_op op, const Complex *in) {
     case TENON_OP_CLAMP:
         return extreme(b, TENON_LE, extreme(b, TENON_GE, in[1], in[0]), in[2]);
     default:
-        return convert_parts(b,
-                             complex_function(b, op, convert_parts(b, in[0], TENON_F64),
-                                              convert_parts(b, in[1], TENON_F64)),
-                             in[0].re->shape.type);
+        return convert_parts(
+            b,
+            complex_function(b, op, convert_parts(b, in[0], wide), convert_parts(b, in[1], wide)),
+            in[0].re->shape.type);
     }
 }
 

@@ -1,4 +1,4 @@
-// The retype pass: functions of a complex number, in f64. The inverse ones and tanh follow Kahan,
+// The retype pass: functions of a complex number. The inverse ones and tanh follow Kahan,
 // "Branch Cuts for Complex Elementary Functions" (1987), so the sign of a zero picks the side of a
 // cut.
 
@@ -210,7 +210,7 @@ static Complex area_tangent(Builder *b, Complex z) {
     Complex general = {scaled(b, apply(b, TENON_OP_LOG1P, growth), 0.25),
                        scaled(b, angle(b, scaled(b, z.im, 2), across), 0.5)};
     Complex far = {reciprocal(b, z).re, copy_sign(b, number(b, x, M_PI / 2), z.im)};
-    Complex area = complex_select(b, is(b, sides_of(b, z).longer, TENON_GT, 1e100), far, general);
+    Complex area = complex_select(b, is(b, sides_of(b, z).longer, TENON_GT, 1e18), far, general);
     return (Complex){copy_sign(b, area.re, z.re), area.im};
 }
 

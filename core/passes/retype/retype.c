@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "passes/expand.h"
+#include "passes/expand/expand.h"
 #include "passes/nest.h"
 #include "passes/passes.h"
 
@@ -12,22 +12,26 @@ static Pass *pass_of(const Builder *b) {
     return ((const Rewriter *)b)->pass;
 }
 
+// Nothing stands in for f64, whose operations fall back.
+static uint64_t missing_types(const Target *target) {
+    return ~(target->info.types | TENON_TYPE_BIT(TENON_F64));
+}
+
 bool is_held(const Builder *b, tenon_type type) {
-    return target_holds(pass_of(b)->target, type);
+    return !(missing_types(pass_of(b)->target) & TENON_TYPE_BIT(type));
 }
 
 // ---- Parts -------------------------------------------------------------------------------------
 
-static int part_count(const Builder *b, tenon_type type) {
-    return !is_held(b, type) && type_is_complex(type) ? 2 : 1;
+int part_count(const Builder *b, tenon_type type) {
+    return !is_held(b, type) && type_bits(type) >= 64 ? 2 : 1;
 }
 
 static Shape part_shape(const Builder *b, Shape shape) {
-    if (is_held(b, shape.type))
-        return shape;
-    tenon_type byte = type_is_signed(shape.type) ? TENON_S8 : TENON_U8;
-    return shape_with_type(shape,
-                           type_is_complex(shape.type) ? tenon_type_of_part(shape.type) : byte);
+    bool has_sign =
+        !is_held(b, shape.type) && type_is_signed(shape.type) && type_bits(shape.type) < 8;
+    Shape stored = target_stored_shape(pass_of(b)->target, scalar_shape(shape.type));
+    return shape_with_type(shape, has_sign ? TENON_S8 : stored.type);
 }
 
 // An array that has only one part gives that for any.
@@ -57,18 +61,6 @@ static ValueVector split_all(const Builder *b, Value *const *values, int count) 
 
 // ---- Graphs ------------------------------------------------------------------------------------
 
-static bool is_affected(Target *target, Node *node);
-
-static bool has_affected_part(Target *target, Graph *graph) {
-    for (int i = 0; i < graph->parameter_count; i++)
-        if (!target_holds(target, graph->parameters[i]->shape.type))
-            return true;
-    for (int i = 0; i < graph->node_count; i++)
-        if (is_affected(target, graph->nodes[i]))
-            return true;
-    return false;
-}
-
 // A plugin's bitcast moves whole bytes.
 static bool moves_single_bits(Node *node) {
     return node->op == TENON_OP_BITCAST && !is_elementwise(node) &&
@@ -77,16 +69,22 @@ static bool moves_single_bits(Node *node) {
 }
 
 static bool is_affected(Target *target, Node *node) {
-    return !target_holds_all(target, node) ||
+    return own_types_of(node) & missing_types(target) ||
            (moves_single_bits(node) && target_support(target, node) != TENON_ACCEPTED);
 }
 
 static bool is_affected_within(Target *target, Graph *graph) {
-    for (int i = 0; i < graph->node_count; i++)
+    for (int i = 0; i < graph->parameter_count; i++)
+        if (missing_types(target) & TENON_TYPE_BIT(graph->parameters[i]->shape.type))
+            return true;
+    for (int i = 0; i < graph->node_count; i++) {
         for (int k = 0; k < graph->nodes[i]->body_count; k++)
             if (is_affected_within(target, graph->nodes[i]->bodies[k]))
                 return true;
-    return has_affected_part(target, graph);
+        if (is_affected(target, graph->nodes[i]))
+            return true;
+    }
+    return false;
 }
 
 // The parts of each `run` of parameters are taken in turns, as a comparator has them in pairs.
@@ -170,7 +168,7 @@ static Value *retype_constant(Builder *b, Node *node) {
         char *elements = arena_allocate(b->arena, tenon_shape_bytes(shape), 1);
         const char *from = (const char *)node->literal + part * size;
         for (int64_t i = 0; i < tenon_shape_elements(shape); i++, from += type_bytes(whole.type))
-            if (type_is_complex(whole.type))
+            if (type_bits(whole.type) >= 8)
                 memcpy(elements + i * size, from, size);
             else
                 elements[i] = (char)element_bits(whole.type, from);
@@ -198,54 +196,6 @@ static Value *retype_map(Builder *b, Node *node) {
     return join_parts(b, whole.type, parts);
 }
 
-static Value *retype_convert(Builder *b, Value *value, tenon_type type) {
-    tenon_type from = value->shape.type;
-    if (from == type)
-        return value;
-    if (type_is_complex(type)) {
-        tenon_type part = tenon_type_of_part(type);
-        if (!type_is_complex(from))
-            return make_complex(b, build_convert(b, value, part),
-                                build_zeros(b, shape_with_type(value->shape, part)));
-        return make_complex(b, build_convert(b, apply(b, TENON_OP_REAL, value), part),
-                            build_convert(b, apply(b, TENON_OP_IMAGINARY, value), part));
-    }
-    if (!is_held(b, from)) {
-        bool is_small_float = type_is_float(from);
-        return build_convert(b, is_small_float ? from_small_float(b, value) : part_of(value, 0),
-                             type);
-    }
-    return (type_is_float(type) ? to_small_float : to_small_integer)(b, value, type);
-}
-
-static Value *retype_elementwise(Builder *b, Node *node) {
-    tenon_type type = node->operands[0]->shape.type;
-    if (node->op == TENON_OP_COMPLEX)
-        return join_parts(b, node->results[0]->shape.type, node->operands);
-    if (type_is_complex(type))
-        return retype_complex(b, node);
-    return (type_is_float(type) ? retype_small_float : retype_small_integer)(b, node);
-}
-
-static Value *retype_product(Builder *b, Node *node) {
-    Shape shape = node->results[0]->shape;
-    if (type_is_complex(shape.type))
-        return retype_complex_product(b, node);
-    Shape wide = part_shape(b, shape);
-    if (type_is_float(shape.type) && !is_held(b, shape.type))
-        wide.type = TENON_F32;
-    Value *factors[2];
-    for (int i = 0; i < 2; i++) {
-        Value *factor = node->operands[i];
-        if (!type_is_float(shape.type) && type_is_inexact(factor->shape.type))
-            factor = build_convert(b, factor, shape.type);
-        tenon_type exact =
-            type_is_float(wide.type) && wide.type != TENON_F64 ? TENON_F32 : wide.type;
-        factors[i] = is_held(b, factor->shape.type) ? factor : build_convert(b, factor, exact);
-    }
-    return build_convert(b, build_op(b, node->op, wide, node->attributes, 2, factors), shape.type);
-}
-
 static void top_k_in_f32(Rewriter *rewriter, Node *node, Value **results) {
     Builder *b = &rewriter->builder;
     Shape shape = node->results[0]->shape;
@@ -263,7 +213,7 @@ static Value *retype_select_and_scatter(Rewriter *rewriter, Node *node) {
         return build_splat(b, node->operands[2], shape_dims(node->results[0]->shape));
     if (!has_scalar_bodies(node))
         arena_fail(b->arena, TENON_UNSUPPORTED,
-                   "%s: a select-and-scatter of complex numbers needs elementwise computations",
+                   "%s: on this device, this select-and-scatter needs elementwise computations",
                    ORIGIN_TEXT(node->origin));
     return expand_select_and_scatter(rewriter, node);
 }
@@ -293,9 +243,9 @@ static void retype_host_node(Builder *b, Node *node, Value **results) {
                          : from_stored(b, built->results[i], node->results[i]->shape);
 }
 
-static bool is_complex_sum(const Builder *b, Node *node) {
+static bool is_complex_sum(Node *node) {
     return node->body_count == 1 && node->result_count == 1 && node->op != TENON_OP_MAP &&
-           part_count(b, node->results[0]->shape.type) == 2 &&
+           type_is_complex(node->results[0]->shape.type) &&
            tenon_simple_combiner(node->bodies[0]) == TENON_OP_ADD && !is_control_flow(node);
 }
 
@@ -308,7 +258,13 @@ static Value *retype_lone_result(Rewriter *rewriter, Node *node) {
         return retype_constant(b, node);
     case TENON_OP_IOTA:
         return build_convert(
-            b, build_iota(b, shape_with_type(shape, TENON_S64), (int)node->along->dimensions.at[0]),
+            b,
+            build_iota(b,
+                       shape_with_type(shape, value_elements(node->results[0]) > INT32_MAX &&
+                                                      is_held(b, TENON_S64)
+                                                  ? TENON_S64
+                                                  : TENON_S32),
+                       (int)node->along->dimensions.at[0]),
             shape.type);
     case TENON_OP_CONVERT:
         return retype_convert(b, node->operands[0], shape.type);
@@ -329,7 +285,7 @@ static Value *retype_lone_result(Rewriter *rewriter, Node *node) {
     }
     if (is_elementwise(node))
         return retype_elementwise(b, node);
-    if (!is_complex_sum(b, node))
+    if (!is_complex_sum(node))
         return node->body_count == 0 && node->result_count == 1 ? on_each_part(b, *node) : NULL;
     tenon_node sum = *node;
     Graph *add = build_combiner(b->arena, TENON_OP_ADD, tenon_type_of_part(shape.type));
@@ -337,13 +293,40 @@ static Value *retype_lone_result(Rewriter *rewriter, Node *node) {
     return on_each_part(b, sum);
 }
 
-static void retype_rule(Rewriter *rewriter, Node *node, Value **results) {
+// A device without wide integers has no array that needs them as indices.
+static tenon_node with_narrow_indices(Builder *b, Node *node) {
+    tenon_op op = node->op;
+    int first = op == TENON_OP_SCATTER ? node->result_count : op == TENON_OP_UPDATE_SLICE ? 2 : 1;
+    int end = op == TENON_OP_SCATTER ? first + 1 : node->operand_count;
+    tenon_node draft = *node;
+    if (op != TENON_OP_SCATTER && op != TENON_OP_UPDATE_SLICE && op != TENON_OP_GATHER &&
+        op != TENON_OP_DYNAMIC_SLICE)
+        return draft;
+    Value **operands = COPY_ARRAY(b->arena, Value *, node->operands, node->operand_count);
+    for (int i = first; i < end; i++) {
+        if (part_count(b, operands[i]->shape.type) == 1)
+            continue;
+        Value *index =
+            build_binary(b, TENON_OP_MINIMUM, operands[i], number(b, operands[i], INT32_MAX));
+        operands[i] = build_convert(
+            b, build_binary(b, TENON_OP_MAXIMUM, index, number(b, index, -1)), TENON_S32);
+    }
+    draft.operands = operands;
+    return draft;
+}
+
+static void retype_rule(Rewriter *rewriter, Node *draft, Value **results) {
     Builder *b = &rewriter->builder;
+    const tenon_node narrowed = with_narrow_indices(b, draft);
+    Node *node = &narrowed;
     bool affected = is_affected(rewriter->pass->target, node);
     if (affected && (is_transfer(node) || node->op == TENON_OP_CUSTOM_CALL))
         retype_host_node(b, node, results);
     else if (affected && node->op == TENON_OP_TOP_K && type_is_float(node->results[0]->shape.type))
         top_k_in_f32(rewriter, node, results);
+    else if (affected && node->op == TENON_OP_TOP_K &&
+             part_count(b, node->results[0]->shape.type) > 1)
+        expand_top_k(rewriter, node, results);
     else if (!affected || node->result_count != 1 ||
              !(results[0] = retype_lone_result(rewriter, node)))
         on_all_parts(b, node, results);

@@ -3,7 +3,8 @@
 //
 //     complex         its real and its imaginary part
 //     small integer   its value, as s8 or u8
-//     small float     its bits, as u8
+//     narrow float    its bits, as u8 or u16
+//     wide integer    its low and its high half, as u32
 //
 // In the graph being built such an array is a stand-in: a node that joins its parts. Whatever uses
 // it takes the parts from that node, which is then never needed. So a formula may use the missing
@@ -17,6 +18,8 @@
 
 // retype.c
 bool is_held(const Builder *b, tenon_type type);
+// 1 or 2.
+int part_count(const Builder *b, tenon_type type);
 Value *join_parts(Builder *b, tenon_type type, Value *const *parts);
 
 static inline Value *part_of(Value *stand_in, int part) {
@@ -28,13 +31,24 @@ Value *to_stored(Builder *b, Value *value);
 Value *from_stored(Builder *b, Value *stored, Shape shape);
 Value *retype_bitcast(Builder *b, Value *operand, Shape shape);
 
+// arithmetic.c
+Value *retype_convert(Builder *b, Value *value, tenon_type type);
+Value *retype_elementwise(Builder *b, Node *node);
+Value *retype_product(Builder *b, Node *node); // a dot or a convolution
+
 // The rest give the result of an elementwise node whose operands are of their kind.
 
 // small_integers.c
 Value *retype_small_integer(Builder *b, Node *node);
 Value *to_small_integer(Builder *b, Value *value, tenon_type type);
 
-// small_floats.c
+// wide_integers.c
+Value *retype_wide_integer(Builder *b, Node *node);
+Value *to_wide_integer(Builder *b, Value *value, tenon_type type);
+Value *from_wide_integer(Builder *b, Value *value, tenon_type type);
+
+// small_floats.c. The first gives an integer as an f32 that rounds to a narrower float as it does.
+Value *round_to_odd(Builder *b, Value *integer);
 Value *retype_small_float(Builder *b, Node *node);
 Value *to_small_float(Builder *b, Value *value, tenon_type type);
 Value *from_small_float(Builder *b, Value *value); // as f32

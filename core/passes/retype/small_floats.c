@@ -1,4 +1,4 @@
-// The retype pass: floats of 8 bits and under, computed in f32 and rounded after each operation.
+// The retype pass: floats of 16 bits and under, computed in f32 and rounded after each operation.
 
 #include <math.h>
 
@@ -15,11 +15,18 @@ static Value *replace_where(Builder *b, Value *condition, uint64_t bits, Value *
     return build_select(b, condition, bit_pattern(b, otherwise, bits), otherwise);
 }
 
+// As bf16 is of f32, subnormals and all.
+static bool is_top_half(FloatFormat small, FloatFormat wide) {
+    return small.bias == wide.bias && small.specials == wide.specials;
+}
+
 // ---- To f32 ------------------------------------------------------------------------------------
 
 static Value *widen_magnitude(Builder *b, Value *magnitude, FloatFormat small, FloatFormat wide) {
     Value *moved =
         with_bits(b, TENON_OP_SHIFT_LEFT, magnitude, wide.mantissa_bits - small.mantissa_bits);
+    if (is_top_half(small, wide))
+        return moved;
     Value *normal =
         with_bits(b, TENON_OP_ADD, moved, (uint64_t)(wide.bias - small.bias) << wide.mantissa_bits);
     Value *is_low = bits_are(b, magnitude, TENON_LT, UINT64_C(1) << small.mantissa_bits);
@@ -74,7 +81,7 @@ static Value *narrow_magnitude(Builder *b, Value *magnitude, FloatFormat small, 
     if (small.specials == TENON_SPECIALS_POWERS) {
         uint64_t least_rounded_up = bits_of(source, ldexp(1.5, -small.bias));
         code = replace_where(b, bits_are(b, magnitude, TENON_LT, least_rounded_up), 0, code);
-    } else {
+    } else if (!is_top_half(small, wide)) {
         Value *steps = scaled(b, reinterpret(b, magnitude, source),
                               ldexp(1, small.bias - 1 + small.mantissa_bits));
         Value *whole = build_convert(b, apply(b, TENON_OP_ROUND_EVEN, steps), TENON_S32);
@@ -86,17 +93,31 @@ static Value *narrow_magnitude(Builder *b, Value *magnitude, FloatFormat small, 
     return replace_where(b, bits_are(b, magnitude, TENON_GT, wide.overflow), small.nan, code);
 }
 
+// The bits that f32 has no room for are gathered into the last one that is kept.
+Value *round_to_odd(Builder *b, Value *integer) {
+    enum { KEPT = 24, STEP = 8 };
+    for (int dropped = STEP; dropped + KEPT <= type_bits(integer->shape.type); dropped += STEP) {
+        uint64_t low = (UINT64_C(1) << dropped) - 1;
+        Value *carried = with_bits(b, TENON_OP_ADD, with_bits(b, TENON_OP_AND, integer, low), low);
+        Value *odd = with_bits(b, TENON_OP_AND, either(b, integer, carried), ~low);
+        Value *size = apply(b, TENON_OP_ABS, build_convert(b, integer, TENON_F32));
+        integer =
+            build_select(b, is(b, size, TENON_GE, ldexp(1, KEPT + dropped - STEP)), odd, integer);
+    }
+    return build_convert(b, integer, TENON_F32);
+}
+
 Value *to_small_float(Builder *b, Value *value, tenon_type type) {
     FloatFormat small = float_format(type);
-    // Only a format of powers reaches integers that f32 would round first.
-    bool needs_f64 = value->shape.type == TENON_F64 || (small.specials == TENON_SPECIALS_POWERS &&
-                                                        type_is_integer(value->shape.type));
-    tenon_type source = needs_f64 ? TENON_F64 : TENON_F32;
+    if (type_is_integer(value->shape.type))
+        value = round_to_odd(b, value);
+    tenon_type source = value->shape.type == TENON_F64 ? TENON_F64 : TENON_F32;
     uint64_t wide_sign = float_format(source).sign;
     Value *bits =
         reinterpret(b, build_convert(b, value, source), unsigned_type_of(type_bits(source)));
     Value *magnitude = with_bits(b, TENON_OP_AND, bits, wide_sign - 1);
-    Value *code = build_convert(b, narrow_magnitude(b, magnitude, small, source), TENON_U8);
+    Value *code = build_convert(b, narrow_magnitude(b, magnitude, small, source),
+                                unsigned_type_of(type_bits(type)));
     Value *is_negative = bits_are(b, bits, TENON_GE, wide_sign);
     if (small.specials == TENON_SPECIALS_ONE_ZERO)
         is_negative = both(b, is_negative, bits_are(b, code, TENON_NE, 0));

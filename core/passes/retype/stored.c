@@ -17,10 +17,10 @@ Value *to_stored(Builder *b, Value *value) {
     Shape shape = value->shape;
     if (is_held(b, shape.type))
         return value;
-    if (type_is_signed(shape.type))
+    if (type_is_signed(shape.type) && type_bits(shape.type) < 8)
         return with_bits(b, TENON_OP_AND, build_convert(b, part_of(value, 0), TENON_U8),
                          mask_of(type_bits(shape.type)));
-    if (!type_is_complex(shape.type))
+    if (part_count(b, shape.type) == 1)
         return part_of(value, 0);
     Value *columns[2];
     for (int part = 0; part < 2; part++)
@@ -31,12 +31,12 @@ Value *to_stored(Builder *b, Value *value) {
 Value *from_stored(Builder *b, Value *stored, Shape shape) {
     if (is_held(b, shape.type))
         return stored;
-    if (type_is_integer(shape.type))
+    if (type_is_integer(shape.type) && type_bits(shape.type) < 8)
         return to_small_integer(b, stored, shape.type);
     Value *parts[2] = {stored};
     if (type_bits(shape.type) < 8)
         parts[0] = with_bits(b, TENON_OP_AND, stored, mask_of(type_bits(shape.type)));
-    for (int part = 0; type_is_complex(shape.type) && part < 2; part++)
+    for (int part = 0; part_count(b, shape.type) > 1 && part < 2; part++)
         parts[part] =
             build_reshape(b, build_slice(b, stored, shape.rank, part, part + 1), shape_dims(shape));
     return join_parts(b, shape.type, parts);
@@ -44,8 +44,9 @@ Value *from_stored(Builder *b, Value *stored, Shape shape) {
 
 // ---- Bitcasts ----------------------------------------------------------------------------------
 
-static int word_bits(tenon_type type) {
-    return type_bits(tenon_type_of_part(type));
+// Of each element of the stored array.
+static int word_bits(const Builder *b, tenon_type type) {
+    return type_bits(type) / part_count(b, type);
 }
 
 // How far each of a row's narrow words lies from the low end of the wide one.
@@ -56,8 +57,7 @@ static Value *shifts_along_rows(Builder *b, Shape rows, int narrow_bits) {
 static Value *split_words(Builder *b, Value *words, int ratio, int bits) {
     Ints dims = INTS(b->arena, words->shape.dims[0], ratio);
     Shape shape = shape_of(unsigned_type_of(bits), dims);
-    if (bits >= 8)
-        return build_op(b, TENON_OP_BITCAST, shape, NULL, 1, &words);
+
     Value *rows = build_broadcast(b, words, dims, INTS(b->arena, 0));
     Value *shifted =
         build_binary(b, TENON_OP_SHIFT_RIGHT, rows, shifts_along_rows(b, rows->shape, bits));
@@ -68,8 +68,7 @@ static Value *join_words(Builder *b, Value *words, int ratio, int bits) {
     int64_t count = words->shape.dims[0] / ratio;
     Shape shape = shape_of(unsigned_type_of(ratio * bits), INTS(b->arena, count));
     Value *rows = build_reshape(b, words, INTS(b->arena, count, ratio));
-    if (bits >= 8)
-        return build_op(b, TENON_OP_BITCAST, shape, NULL, 1, &rows);
+
     rows = build_convert(b, rows, shape.type);
     rows = build_binary(b, TENON_OP_SHIFT_LEFT, rows, shifts_along_rows(b, rows->shape, bits));
     return build_reduce(b, TENON_OP_OR, rows, build_scalar(b, shape.type, 0), INTS(b->arena, 1));
@@ -81,13 +80,30 @@ static Value *recast(Builder *b, Value *value, tenon_type type) {
     return is_pred ? build_convert(b, value, type) : reinterpret(b, value, type);
 }
 
+static Value *regroup_bytes(Builder *b, Value *words, Shape stored) {
+    int64_t from = value_elements(words);
+    int64_t to = tenon_shape_elements(stored);
+    int64_t fewer = MIN(from, to);
+    int ratio = MAX(type_bytes(words->shape.type) / type_bytes(stored.type),
+                    type_bytes(stored.type) / type_bytes(words->shape.type));
+    bool splits = type_bytes(words->shape.type) > type_bytes(stored.type);
+    Ints wide = INTS(b->arena, fewer);
+    Ints narrow = INTS(b->arena, fewer, ratio);
+    words = build_reshape(b, words, splits ? wide : narrow);
+    return build_op(b, TENON_OP_BITCAST, shape_of(stored.type, splits ? narrow : wide), NULL, 1,
+                    &words);
+}
+
 Value *retype_bitcast(Builder *b, Value *operand, Shape shape) {
-    int from = word_bits(operand->shape.type);
-    int to = word_bits(shape.type);
+    int from = word_bits(b, operand->shape.type);
+    int to = word_bits(b, shape.type);
     Shape stored = target_stored_shape(((Rewriter *)b)->pass->target, shape);
-    Value *words = recast(b, to_stored(b, operand), unsigned_type_of(from));
-    if (from != to) {
-        words = build_reshape(b, words, INTS(b->arena, value_elements(words)));
+    Value *words = to_stored(b, operand);
+    if (from != to && MIN(from, to) >= 8) {
+        words = regroup_bytes(b, words, stored);
+    } else if (from != to) {
+        words = build_reshape(b, recast(b, words, unsigned_type_of(from)),
+                              INTS(b->arena, value_elements(words)));
         words = from > to ? split_words(b, words, from / to, to)
                           : join_words(b, words, to / from, from);
     }

@@ -1,7 +1,7 @@
 // Reduce-precision as integer arithmetic on a float's bits.
 
 #include "ir/formula.h"
-#include "passes/expand.h"
+#include "passes/expand/expand.h"
 
 // To nearest, and of two that are as near, to the even one.
 static Value *round_off(Builder *builder, Value *bits, int64_t dropped) {

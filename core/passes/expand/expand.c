@@ -1,6 +1,6 @@
 // The expand pass. What an expansion builds is offered to the device, and expanded, in its turn.
 
-#include "passes/expand.h"
+#include "passes/expand/expand.h"
 
 #include "passes/nest.h"
 #include "passes/passes.h"
@@ -45,7 +45,7 @@ static tenon_window without_padding(Arena *arena, tenon_window window) {
     return window;
 }
 
-static Value *pad_before_convolution(Builder *builder, Node *node) {
+Value *pad_before_convolution(Builder *builder, Node *node) {
     Arena *arena = builder->arena;
     Value *input = node->operands[0];
     tenon_convolution *plain = COPY_ARRAY(arena, tenon_convolution, node->convolution, 1);
@@ -106,14 +106,122 @@ static bool try_expansion(Rewriter *rewriter, Node *node, Value **results) {
     return true;
 }
 
-// Only a few operations have an expansion, and the device is asked about those alone.
 static bool is_unfit(Target *target, Node *node) {
-    bool contracts = node->op == TENON_OP_DOT || node->op == TENON_OP_CONVOLUTION;
-    bool applies = node->body_count > 0 && !is_control_flow(node);
-    if (!contracts && !applies && node->op != TENON_OP_REDUCE_PRECISION)
+    if (node->op == TENON_OP_CONSTANT || is_control_flow(node) || is_transfer(node))
         return false;
     tenon_support support = target_support(target, node);
     return support != TENON_ACCEPTED && !(support == TENON_AS_LOOPS && has_loop_form(node));
+}
+
+// ---- Expansions that are worth it only if nothing in them falls back ---------------------------
+
+typedef bool Expansion(Rewriter *rewriter, Node *node, Value **results);
+
+static bool with_simpler_bodies(Rewriter *rewriter, Node *node, Value **results) {
+    tenon_node simpler = rewrite_bodies(rewriter->pass, node);
+    rewrite_keep(rewriter, &simpler, results);
+    return node->body_count > 0;
+}
+
+static Shape widened(Shape shape) {
+    return is_narrow_float(shape.type) ? shape_with_type(shape, TENON_F32) : shape;
+}
+
+static bool through_f32(Rewriter *rewriter, Node *node, Value **results) {
+    Builder *b = &rewriter->builder;
+    tenon_op combiner =
+        node->body_count == 1 ? tenon_simple_combiner(node->bodies[0]) : TENON_NO_OP;
+    if (!(own_types_of(node) & (TENON_TYPE_BIT(TENON_F16) | TENON_TYPE_BIT(TENON_BF16))) ||
+        node->op == TENON_OP_CONVERT || node->op == TENON_OP_BITCAST || node->op >= TENON_OP_CALL ||
+        (node->body_count > 0 && combiner == TENON_NO_OP))
+        return false;
+    tenon_node wide = *node;
+    Value **operands = NEW_ARRAY(b->arena, Value *, node->operand_count);
+    Shape *shapes = NEW_ARRAY(b->arena, Shape, node->result_count);
+    for (int i = 0; i < node->operand_count; i++)
+        operands[i] = build_convert(b, node->operands[i], widened(node->operands[i]->shape).type);
+    for (int i = 0; i < node->result_count; i++)
+        shapes[i] = widened(node->results[i]->shape);
+    wide.operands = operands;
+    if (node->body_count > 0)
+        wide.bodies = COPY_ARRAY(b->arena, Graph *,
+                                 (Graph *[]){build_combiner(b->arena, combiner, TENON_F32)}, 1);
+    rewrite_new(rewriter, wide, shapes, results);
+    for (int i = 0; i < node->result_count; i++)
+        results[i] = build_convert(b, results[i], node->results[i]->shape.type);
+    return true;
+}
+
+static Value *lone_result_in_primitives(Builder *b, Node *node) {
+    tenon_type type = node->operands[0]->shape.type;
+    if (!is_elementwise(node))
+        return expand_movement(b, node);
+    if (!type_is_inexact(type))
+        return expand_integers(b, node);
+    return type == TENON_F32 || type == TENON_F64 ? expand_floats(b, node) : NULL;
+}
+
+// A window's elements are copied once for each place that they are in.
+static bool are_windows_affordable(Node *node) {
+    const double most_elements = 1 << 26;
+    double taps = (double)tenon_shape_elements(shape_of(TENON_PRED, node->window->sizes));
+    return !window_has_padding(node->window) &&
+           taps * (double)value_elements(node->operands[0]) <= most_elements;
+}
+
+static bool in_primitives(Rewriter *rewriter, Node *node, Value **results) {
+    Builder *b = &rewriter->builder;
+    switch (node->op) {
+    case TENON_OP_REDUCE_WINDOW:
+        return are_windows_affordable(node) && expand_window(b, node, results);
+    case TENON_OP_CONVOLUTION:
+        return are_windows_affordable(node) && (results[0] = expand_convolution(b, node));
+    case TENON_OP_REDUCE_PREFIX:
+        expand_prefix(b, node, results);
+        return true;
+    case TENON_OP_SORT:
+        expand_sort(b, node, results);
+        return true;
+    case TENON_OP_TOP_K:
+        expand_top_k(rewriter, node, results);
+        return true;
+    default:
+        return node->operand_count > 0 && (results[0] = lone_result_in_primitives(b, node));
+    }
+}
+
+static bool try_on_device(Rewriter *rewriter, Node *node, Expansion *expansion, Value **results) {
+    Rewriter trial = rewriter_start(rewriter->pass, "expansion");
+    trial.builder.origin = rewriter->builder.origin;
+    for (int i = 0; i < node->operand_count; i++)
+        build_parameter(&trial.builder, node->operands[i]->shape);
+    tenon_node draft = *node;
+    draft.operands = trial.builder.parameters.at;
+    if (!expansion(&trial, &draft, results))
+        return false;
+    Graph *graph = builder_finish(&trial.builder, results, node->result_count);
+    for (int i = 0; i < graph->node_count; i++)
+        if (is_unfit(rewriter->pass->target, graph->nodes[i]))
+            return false;
+    rewrite_inline(rewriter, graph, node->operands, results);
+    return true;
+}
+
+static bool has_empty_array(Node *node) {
+    for (int i = 0; i < node->operand_count; i++)
+        if (value_elements(node->operands[i]) == 0)
+            return true;
+    return value_elements(node->results[0]) == 0;
+}
+
+static bool try_each_on_device(Rewriter *rewriter, Node *node, Value **results) {
+    static Expansion *const expansions[] = {with_simpler_bodies, through_f32, in_primitives};
+    bool can_try = has_scalar_bodies(node) && !has_empty_array(node) &&
+                   !(types_of(node) & ~rewriter->pass->target->info.types);
+    for (int i = 0; can_try && i < COUNT_OF(expansions); i++)
+        if (try_on_device(rewriter, node, expansions[i], results))
+            return true;
+    return false;
 }
 
 static void expand_rule(Rewriter *rewriter, Node *draft, Value **results) {
@@ -122,7 +230,10 @@ static void expand_rule(Rewriter *rewriter, Node *draft, Value **results) {
         rewrite_keep(rewriter, &node, results);
         return;
     }
-    if (!is_unfit(rewriter->pass->target, draft) || !try_expansion(rewriter, draft, results))
+    bool is_expanded =
+        is_unfit(rewriter->pass->target, draft) &&
+        (try_expansion(rewriter, draft, results) || try_each_on_device(rewriter, draft, results));
+    if (!is_expanded)
         rewrite_keep(rewriter, draft, results);
 }
 

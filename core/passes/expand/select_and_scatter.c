@@ -1,7 +1,7 @@
 // Select-and-scatter as a window reduction that finds where each window's choice lies, and a
 // scatter to those places.
 
-#include "passes/expand.h"
+#include "passes/expand/expand.h"
 
 // Combines (element, place) pairs in order. Padding has the place -1, and is never chosen.
 static Graph *build_chooser(Arena *arena, Graph *select, tenon_type place_type) {
