@@ -21,10 +21,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND primitives tenon-cpu-avx2 tenon-cpu-avx512)
 endif()
 
-tenon_sources(sources . vector)
+tenon_sources(sources . lapack vector)
 list(FILTER sources EXCLUDE REGEX "(plugin|machine).c$")
 add_library(tenon-cpu-engines STATIC ${sources})
-target_link_libraries(tenon-cpu-engines PUBLIC tenon-sdk)
+target_link_libraries(tenon-cpu-engines PUBLIC tenon-sdk ${CMAKE_DL_LIBS} m)
 target_compile_options(tenon-cpu-engines PRIVATE -fno-strict-aliasing)
 
 add_library(tenon-cpu-machine STATIC machine.c)

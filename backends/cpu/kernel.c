@@ -9,6 +9,7 @@
 
 #include "cpu/gemm.h"
 #include "cpu/gemm_tune.h"
+#include "cpu/lapack/lapack.h"
 #include "cpu/machine.h"
 #include "cpu/scalar.h"
 #include "cpu/sort.h"
@@ -42,14 +43,17 @@ static const Stage *compile_loop(const Compiler *compiler, const tenon_loop *loo
     return stage ? stage : compile_vector_stage(compiler, &nest);
 }
 
+static const Stage *compile_operation(const Compiler *compiler, const tenon_node *node) {
+    if (node->op == TENON_OP_CUSTOM_CALL)
+        return compile_lapack_stage(compiler, node);
+    return (node->op == TENON_OP_SORT ? compile_sort_stage : compile_top_k_stage)(compiler, node);
+}
+
 static Stages compile_stages(const Compiler *compiler) {
     const tenon_region *region = compiler->region;
     Stages stages = {ALLOCATE(compiler->heap, const Stage *, region->loop_count + 1), 0};
-    if (region->graph) {
-        const tenon_node *node = region->graph->nodes[0];
-        stages.at[stages.count++] =
-            (node->op == TENON_OP_SORT ? compile_sort_stage : compile_top_k_stage)(compiler, node);
-    }
+    if (region->graph)
+        stages.at[stages.count++] = compile_operation(compiler, region->graph->nodes[0]);
     for (int first = 0, end = 0; first < region->loop_count; first = end) {
         while (region->tile_rank == 0 && end < region->loop_count &&
                suits_scalar_engine(region->loops[end]))

@@ -1,9 +1,10 @@
-// The cpu plugin: asks for everything as loops, but for sort and top-k.
+// The cpu plugin: asks for everything as loops, but for sort, top-k and custom calls.
 
 #include <stdlib.h>
 
 #include "cpu/gemm_tune.h"
 #include "cpu/kernel.h"
+#include "cpu/lapack/lapack.h"
 #include "cpu/machine.h"
 #include "cpu/sort.h"
 #include "sdk/block_cache.h"
@@ -88,6 +89,8 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
     if (!region->graph)
         return TENON_ACCEPTED;
     const tenon_node *node = region->graph->nodes[0];
+    if (node->op == TENON_OP_CUSTOM_CALL)
+        return is_lapack_target(node->custom_call->target) ? TENON_ACCEPTED : TENON_DECLINED;
     if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL)
         return TENON_DECLINED;
     if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
@@ -100,6 +103,8 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
 
 static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                             tenon_kernel_info *info, tenon_error *error) {
+    if (region->graph && region->graph->nodes[0]->op == TENON_OP_CUSTOM_CALL)
+        TRY(check_lapack_call(region->graph->nodes[0]->custom_call, error));
     const tenon_options *options = region->options;
     Compiler compiler = {.isa = backend->isa,
                          .region = region,
