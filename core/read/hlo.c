@@ -123,7 +123,7 @@ static AliasPlaces read_header(Scanner *scanner, Module *module) {
             places.donors = value;
         else if ((word_is(key, "replica_count") || word_is(key, "num_partitions")) &&
                  !scan_accept_word(&value, "1"))
-            scan_fail(&value, TENON_UNSUPPORTED, "a program for several devices is not supported");
+            refuse_several_devices(&value);
     }
     return places;
 }

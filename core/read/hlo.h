@@ -15,6 +15,7 @@ typedef struct ShapeTree {
     int first_leaf; // among its parent's
     const struct ShapeTree *children;
     const Shape *leaves;
+    Ints minor_to_major; // an array's layout; empty if the text gives none
 } ShapeTree;
 
 // What an instruction's name stands for.
@@ -52,8 +53,13 @@ typedef struct HloReader {
     Table names;
 } HloReader;
 
+typedef struct Instruction Instruction;
+
+// Builds what an instruction means, and returns the arrays of its result.
+typedef Value *const *Translate(HloReader *reader, const Instruction *instruction);
+
 // One instruction, while it is being read.
-typedef struct Instruction {
+struct Instruction {
     Scanner place; // of its opcode
     Word opcode;
     tenon_op op; // none for those that leave no node, such as tuple
@@ -61,10 +67,12 @@ typedef struct Instruction {
     VECTOR(const Named *) operands;
     VECTOR(Graph *) bodies;
     AnyAttributes *attributes;
-    int64_t index; // of get-tuple-element
+    int64_t index;      // of get-tuple-element, or the dimension of get-dimension-size
+    bool lists_device;  // a collective's groups or pairs have the one device in them
+    Translate *started; // the work of an asynchronous pair
     tenon_custom_call call;
     const char *label, *source;
-} Instruction;
+};
 
 const Module *read_hlo(Scanner start);
 
@@ -82,11 +90,40 @@ Ints read_integer_list(Scanner *scanner);
 // hlo_instruction.c
 const Named *read_instruction(HloReader *reader);
 
+// hlo_forms.c
+// It sets the instruction's operation too.
+Translate *choose_translation(Instruction *instruction);
+Translate translate_to_node;
+ValueVector flatten_operands(Arena *arena, const Instruction *instruction);
+// These fail unless there is one operand, and the shape is no tuple.
+const Named *only_operand(const Instruction *instruction);
+Shape array_shape(const Instruction *instruction, const ShapeTree *tree);
+// These check that the arrays are what the instruction's shape says.
+Value *const *forward(const Instruction *instruction, Value *const *leaves, int count);
+Value *const *forward_one(HloReader *reader, const Instruction *instruction, Value *value);
+
+// hlo_layout.c
+Ints read_layout(Scanner *scanner);
+Translate translate_bitcast;
+
+// hlo_devices.c
+_Noreturn void refuse_several_devices(const Scanner *place);
+// Whether the one device is among them. No other may be.
+bool read_devices(Scanner *scanner);
+Translate translate_collective, translate_permute, translate_device_number;
+
 // hlo_attributes.c
 void read_attributes(HloReader *reader, Instruction *instruction);
 
+// hlo_windows.c
+tenon_slice read_slice(Scanner *scanner, const ShapeTree *result);
+tenon_padding read_padding(Scanner *scanner);
+tenon_window read_window(Scanner *scanner);
+void read_dim_labels(Scanner *scanner, tenon_convolution *convolution);
+
 // hlo_custom_call.c
 void read_call_config(Scanner *scanner, tenon_custom_call *call);
+Translate translate_custom_call;
 
 // hlo_metadata.c
 void read_source_tables(HloReader *reader);

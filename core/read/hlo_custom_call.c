@@ -1,4 +1,4 @@
-// The HLO text reader: a custom call's backend_config.
+// The HLO text reader: custom calls, and their backend_config.
 
 #include <string.h>
 
@@ -77,4 +77,43 @@ void read_call_config(Scanner *scanner, tenon_custom_call *call) {
     }
     call->setting_count = settings.count;
     call->settings = settings.at;
+}
+
+// XLA makes this of a sort in descending order whose first columns alone are used.
+static Value *const *translate_top_k(HloReader *reader, const Instruction *instruction) {
+    const ShapeTree *tree = instruction->tree;
+    Shape values = tree->leaf_count > 0 ? tree->leaves[0] : scalar_shape(TENON_F32);
+    Instruction top_k = *instruction;
+    top_k.op = TENON_OP_TOP_K;
+    top_k.bodies.count = 0;
+    top_k.attributes = NEW(reader->arena, AnyAttributes);
+    top_k.attributes->top_k.k = values.rank > 0 ? values.dims[values.rank - 1] : 0;
+    top_k.attributes->top_k.largest = true;
+    return translate_to_node(reader, &top_k);
+}
+
+Value *const *translate_custom_call(HloReader *reader, const Instruction *instruction) {
+    static const char *const identities[] = {
+        "Sharding",
+        "LayoutConstraint",
+        "annotate_device_placement",
+        "SPMDFullToShardShape",
+        "SPMDShardToFullShape",
+        "xla.sdy.GlobalToLocalShape",
+        "xla.sdy.LocalToGlobalShape",
+        "xla.sdy.FuncResultSharding",
+    };
+    tenon_custom_call call = instruction->call;
+    if (!call.target)
+        scan_fail(&instruction->place, TENON_INVALID, "custom-call: expected custom_call_target");
+    if (strcmp(call.target, "TopK") == 0)
+        return translate_top_k(reader, instruction);
+    ValueVector operands = flatten_operands(reader->arena, instruction);
+    for (int i = 0; i < COUNT_OF(identities); i++)
+        if (strcmp(call.target, identities[i]) == 0)
+            return forward(instruction, operands.at, operands.count);
+    call.operand_count = operands.count;
+    call.result_count = instruction->tree->leaf_count;
+    return build_custom_call(&reader->builder, call, operands.at, instruction->tree->leaves)
+        ->results;
 }

@@ -1,8 +1,5 @@
-// The HLO text reader: instructions. Tuples leave no node: a name stands for a list of arrays.
+// The HLO text reader: the syntax of instructions.
 
-#include <string.h>
-
-#include "ir/verify.h"
 #include "read/hlo.h"
 
 static bool starts_shape(Scanner ahead) {
@@ -37,151 +34,11 @@ static void read_operands(HloReader *reader, Instruction *instruction) {
     }
 }
 
-static ValueVector flatten_operands(Arena *arena, const Instruction *instruction) {
-    ValueVector leaves = {0};
-    for (int i = 0; i < instruction->operands.count; i++) {
-        const Named *operand = instruction->operands.at[i];
-        for (int k = 0; k < operand->tree->leaf_count; k++)
-            PUSH(arena, leaves, operand->leaves[k]);
-    }
-    return leaves;
-}
-
-// For an instruction that only passes arrays on.
-static Value *const *forward(const Instruction *instruction, Value *const *leaves, int count) {
-    const ShapeTree *tree = instruction->tree;
-    if (count != tree->leaf_count)
-        scan_fail(&instruction->place, TENON_INVALID,
-                  "%.*s: expected a shape of %d arrays, found %d", WORD_TEXT(instruction->opcode),
-                  count, tree->leaf_count);
-    for (int i = 0; i < count; i++)
-        if (!shape_equal(leaves[i]->shape, tree->leaves[i]))
-            scan_fail(&instruction->place, TENON_INVALID,
-                      "%.*s: expected result %d to be %s, found %s", WORD_TEXT(instruction->opcode),
-                      i, SHAPE_TEXT(leaves[i]->shape), SHAPE_TEXT(tree->leaves[i]));
-    return leaves;
-}
-
-static Value *const *tuple_element(const Instruction *instruction) {
-    const Named *tuple = instruction->operands.count == 1 ? instruction->operands.at[0] : NULL;
-    if (!tuple || !tuple->tree->is_tuple)
-        scan_fail(&instruction->place, TENON_INVALID, "get-tuple-element: expected one tuple");
-    if (instruction->index < 0 || instruction->index >= tuple->tree->child_count)
-        scan_fail(&instruction->place, TENON_INVALID,
-                  "get-tuple-element: expected an index below %d", tuple->tree->child_count);
-    const ShapeTree *element = &tuple->tree->children[instruction->index];
-    if (element->leaf_count == 0)
-        return forward(instruction, NULL, 0);
-    return forward(instruction, tuple->leaves + element->first_leaf, element->leaf_count);
-}
-
-static Value *const *add_custom_call(HloReader *reader, const Instruction *instruction) {
-    static const char *const identities[] = {"Sharding", "LayoutConstraint",
-                                             "annotate_device_placement"};
-    tenon_custom_call call = instruction->call;
-    if (!call.target)
-        scan_fail(&instruction->place, TENON_INVALID, "custom-call: expected custom_call_target");
-    ValueVector operands = flatten_operands(reader->arena, instruction);
-    for (int i = 0; i < COUNT_OF(identities); i++)
-        if (strcmp(call.target, identities[i]) == 0)
-            return forward(instruction, operands.at, operands.count);
-    call.operand_count = operands.count;
-    call.result_count = instruction->tree->leaf_count;
-    return build_custom_call(&reader->builder, call, operands.at, instruction->tree->leaves)
-        ->results;
-}
-
-// HLO lets the predicate of a select and the bounds of a clamp be scalars.
-static void broadcast_scalar_operands(Builder *builder, tenon_op op, ValueVector operands) {
-    if ((op != TENON_OP_SELECT && op != TENON_OP_CLAMP) || operands.count != 3)
-        return;
-    Ints dims = shape_dims(operands.at[1]->shape);
-    for (int i = 0; i < (op == TENON_OP_CLAMP ? 3 : 1); i++)
-        if (operands.at[i]->shape.rank == 0)
-            operands.at[i] = build_splat(builder, operands.at[i], dims);
-}
-
-static Value *const *add_node(HloReader *reader, const Instruction *instruction) {
-    ValueVector operands = flatten_operands(reader->passing, instruction);
-    broadcast_scalar_operands(&reader->builder, instruction->op, operands);
-    tenon_node draft = {.op = instruction->op,
-                        .operand_count = operands.count,
-                        .result_count = instruction->tree->leaf_count,
-                        .body_count = instruction->bodies.count,
-                        .operands = operands.at,
-                        .bodies = instruction->bodies.at,
-                        .attributes = instruction->attributes};
-    Node *node = build_node(&reader->builder, &draft, instruction->tree->leaves);
-    verify_node(reader->arena, node, reader->scanner.file);
-    return node->results;
-}
-
-// The IR's send is done when it returns, and gives only a token. HLO's gives its arrays back too,
-// with a number, for a send-done.
-static Value *const *add_send(HloReader *reader, const Instruction *instruction) {
-    Shape token = token_shape();
-    Instruction plain = *instruction;
-    plain.tree = &(ShapeTree){.leaf_count = 1, .leaves = &token};
-    Value *const *sent = add_node(reader, &plain);
-    if (instruction->tree->leaf_count == 1)
-        return forward(instruction, sent, 1);
-    ValueVector leaves = flatten_operands(reader->arena, instruction);
-    leaves.at[leaves.count - 1] = build_scalar(&reader->builder, TENON_U32, 0);
-    PUSH(reader->arena, leaves, sent[0]);
-    return forward(instruction, leaves.at, leaves.count);
-}
-
-static bool only_orders(Word opcode) {
-    return word_is(opcode, "after-all") || word_is(opcode, "send-done") ||
-           word_is(opcode, "add-dependency");
-}
-
-// Transfers keep their order anyway, so these need no node.
-static Value *const *pass_on_order(HloReader *reader, const Instruction *instruction) {
-    if (word_is(instruction->opcode, "add-dependency")) {
-        const Named *first = instruction->operands.count == 2 ? instruction->operands.at[0] : NULL;
-        if (!first)
-            scan_fail(&instruction->place, TENON_INVALID, "add-dependency: expected two operands");
-        return forward(instruction, first->leaves, first->tree->leaf_count);
-    }
-    Value *token = build_constant(&reader->builder, token_shape(), "");
-    return forward(instruction, COPY_ARRAY(reader->arena, Value *, &token, 1), 1);
-}
-
-static bool only_forwards(Word opcode) {
-    return word_is(opcode, "tuple") || word_is(opcode, "opt-barrier") || word_is(opcode, "copy");
-}
-
-static tenon_op find_op(const Instruction *instruction) {
-    Word opcode = instruction->opcode;
-    if (word_is(opcode, "get-tuple-element") || only_forwards(opcode) || only_orders(opcode))
-        return TENON_NO_OP;
-    if (word_is(opcode, "fusion"))
-        return TENON_OP_CALL;
-    for (tenon_op op = TENON_NO_OP + 1; op_name(op); op++)
-        if (op != TENON_OP_LOOP && op_name(op)[0] == opcode.text[0] && word_is(opcode, op_name(op)))
-            return op;
-    scan_fail(&instruction->place, TENON_UNSUPPORTED, "the operation '%.*s' is not supported",
-              WORD_TEXT(opcode));
-}
-
 static Value *const *read_operation(HloReader *reader, Instruction *instruction) {
-    instruction->op = find_op(instruction);
+    Translate *translate = choose_translation(instruction);
     read_operands(reader, instruction);
     read_attributes(reader, instruction);
-    if (instruction->op == TENON_OP_SEND)
-        return add_send(reader, instruction);
-    if (instruction->op == TENON_OP_CUSTOM_CALL)
-        return add_custom_call(reader, instruction);
-    if (only_orders(instruction->opcode))
-        return pass_on_order(reader, instruction);
-    if (instruction->op != TENON_NO_OP)
-        return add_node(reader, instruction);
-    if (!only_forwards(instruction->opcode))
-        return tuple_element(instruction);
-
-    ValueVector leaves = flatten_operands(reader->arena, instruction);
-    return forward(instruction, leaves.at, leaves.count);
+    return translate(reader, instruction);
 }
 
 static Value *const *read_constant(HloReader *reader, Instruction *instruction) {

@@ -25,8 +25,7 @@ static tenon_type read_type(Scanner *scanner) {
     scan_fail(&place, TENON_UNSUPPORTED, "the type '%.*s' is not supported", WORD_TEXT(word));
 }
 
-// array = type "[" [integer ("," integer)*] "]" [layout]. The IR is logical, so layouts are
-// dropped.
+// array = type "[" [integer ("," integer)*] "]"
 static Shape read_array_shape(Scanner *scanner) {
     Scanner place = *scanner;
     if (scan_accept_word(scanner, "token")) {
@@ -48,21 +47,19 @@ static Shape read_array_shape(Scanner *scanner) {
     shape.dims = COPY_ARRAY(scanner->arena, int64_t, dims, shape.rank);
     if (shape_problem(shape))
         scan_fail(&place, TENON_INVALID, "%s: %s", SHAPE_TEXT(shape), shape_problem(shape));
-    // A brace that opens a computation's body is followed by a name.
-    Scanner ahead = *scanner;
-    if (scan_accept(&ahead, '{') && scan_peek(&ahead) && strchr("0123456789:}", scan_peek(&ahead)))
-        scan_skip_value(scanner);
     return shape;
 }
 
-// shape = array | "(" [shape ("," shape)*] ")"
+// shape = array [layout] | "(" [shape ("," shape)*] ")"
 static ShapeTree read_nested_shape(Scanner *scanner, int depth) {
     Arena *arena = scanner->arena;
     if (depth > MAX_NESTING)
         scan_fail(scanner, TENON_UNSUPPORTED, "tuples nest more than %d deep", MAX_NESTING);
     if (!scan_accept(scanner, '(')) {
         Shape shape = read_array_shape(scanner);
-        return (ShapeTree){.leaf_count = 1, .leaves = COPY_ARRAY(arena, Shape, &shape, 1)};
+        return (ShapeTree){.leaf_count = 1,
+                           .leaves = COPY_ARRAY(arena, Shape, &shape, 1),
+                           .minor_to_major = read_layout(scanner)};
     }
     VECTOR(ShapeTree) children = {0};
     VECTOR(Shape) leaves = {0};
