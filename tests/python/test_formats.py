@@ -44,6 +44,10 @@ def hlo(jitted, arguments):
     return jitted.lower(*arguments).as_text("hlo").encode()
 
 
+def optimised(jitted, arguments):
+    return jitted.lower(*arguments).compile().as_text().encode()
+
+
 FORMATS = {
     "pretty": pretty,
     "generic": generic,
