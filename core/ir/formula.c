@@ -14,6 +14,8 @@ Value *bit_pattern(Builder *b, Value *like, uint64_t bits) {
 }
 
 Value *apply(Builder *b, tenon_op op, Value *x) {
+    if (op == TENON_OP_REAL && !type_is_complex(x->shape.type))
+        return x;
     Shape shape = x->shape;
     if (op == TENON_OP_ABS || op == TENON_OP_REAL || op == TENON_OP_IMAGINARY)
         shape.type = tenon_type_of_part(shape.type);

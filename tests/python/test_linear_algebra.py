@@ -53,9 +53,9 @@ def systems(a, tall):
 def reflectors(a, tall):
     packed, scales = jnp.linalg.qr(tall, mode="raw")
     return (
-        with_gradient(jnp.linalg.qr, tall),
-        jnp.linalg.qr(tall, mode="complete"),
-        jnp.linalg.qr(tall.mT),
+        with_gradient(lambda x: linalg.qr(x, full_matrices=False), tall),
+        linalg.qr(tall, full_matrices=True),
+        linalg.qr(tall.mT),
         linalg.ormqr(packed.mT, scales, tall, left=True, transpose=True),
         linalg.ormqr(packed.mT, scales[:, :3], tall.mT, left=False, transpose=False),
     )
@@ -227,13 +227,19 @@ def test_a_matrix_that_is_not_finite_spoils_only_itself(run, dtype):
         assert not any(np.isfinite(item).all() for item in result[:3])
 
 
-@pytest.mark.parametrize("shape", [(0, 3, 3), (2, 0, 0), (1, 1), (3, 2, 2, 2), (200, 200)])
+@pytest.mark.parametrize("shape", [(0, 3, 3), (1, 1), (3, 2, 2, 2), (200, 200)])
 def test_sizes(run, shape):
     """The largest is worked on in blocks."""
     a = matrices("complex128", *shape)
     with jax.enable_x64(True):
         jitted = jax.jit(factorisations)
         assert_close(run(export_for("cpu", jitted, (a,), "getrf"), (a,)), jitted(a), 1e-7)
+
+
+def test_matrices_without_elements(run):
+    a = matrices("float32", 2, 0, 0)
+    jitted = jax.jit(lambda a: (linalg.eigh(a), linalg.eig(a), linalg.lu(a), linalg.schur(a)))
+    assert_close(run(export_for("cpu", jitted, (a,), "geev"), (a,)), jitted(a))
 
 
 def test_threads_share_a_batch(run):

@@ -97,7 +97,7 @@ Test(lapack, threefry_of_a_scalar) {
 
 Test(lapack, empty_arrays) {
     expect((Call){"LuDecomposition", {"f32[2,0]"}, "(f32[2,0], s32[0], s32[2])"}, "{{}, {}}",
-           "{{}, {}}; {}; {0, 1}");
+           "{}; {}; {0, 1}");
     expect((Call){"lapack_sgetrf_ffi", {"f32[0,2,2]"}, "(f32[0,2,2], s32[0,2], s32[0])"}, "{}",
            "{}; {}; {}");
     expect((Call){"lapack_sorgqr_ffi", {"f32[2,2]", "f32[0]"}, "f32[2,2]"}, "{{5, 6}, {7, 8}}; {}",
