@@ -1,4 +1,4 @@
-"""The same JAX programs as StableHLO text, as portable bytecode and as jax.export files."""
+"""The same JAX programs as StableHLO text and bytecode, jax.export files and optimised HLO."""
 
 import json
 
@@ -45,7 +45,10 @@ def hlo(jitted, arguments):
 
 
 def optimised(jitted, arguments):
-    return jitted.lower(*arguments).compile().as_text().encode()
+    options = jax._src.lib.hlo.HloPrintOptions()
+    options.print_large_constants = True
+    (module,) = jitted.lower(*arguments).compile().runtime_executable().hlo_modules()
+    return module.to_string(options).encode()
 
 
 FORMATS = {
@@ -97,6 +100,50 @@ def test_every_format_agrees_with_xla(tenon, tmp_path, name):
         check(tenon, tmp_path, save(jitted, arguments), arguments, wanted)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_optimised_hlo_agrees_with_xla(tenon, tmp_path, name):
+    function, *arguments = CASES[name]
+    is_wide = any(a.dtype.itemsize == 8 for a in arguments)
+    with jax.enable_x64(is_wide):
+        jitted = jax.jit(function, keep_unused=True)
+        program, wanted = optimised(jitted, arguments), jitted(*arguments)
+    check(tenon, tmp_path, program, arguments, wanted, 1e-12 if is_wide else 2e-5)
+
+
+def test_optimised_hlo_as_printed_and_as_dumped(tenon, tmp_path):
+    jitted = jax.jit(lambda x: (jnp.tanh(x.T @ x).reshape(3, 12).T, lax.top_k(x, 2)))
+    arguments = (normal(5, 6),)
+    compiled = jitted.lower(*arguments).compile({"xla_dump_to": str(tmp_path / "dump")})
+    (dump,) = (tmp_path / "dump").glob("*after_optimizations.txt")
+    for program in (compiled.as_text().encode(), dump.read_bytes()):
+        assert b" bitcast(" in program and b'"TopK"' in program
+        check(tenon, tmp_path, program, arguments, compiled(*arguments))
+
+    table = normal(50)
+    elided = jax.jit(lambda x: x + table).lower(table).compile().as_text().encode()
+    assert "print with print_large_constants" in refusal(tenon, tmp_path, elided)
+
+
+def test_collectives_and_rng_in_optimised_hlo(tenon, tmp_path):
+    def collectives(x):
+        first, second = (lax.rng_uniform(0.0, 1.0, (4000,)) for _ in range(2))
+        return (
+            lax.pmax((x, 2 * x), "only"),
+            lax.all_gather(x, "only"),
+            lax.psum_scatter(x, "only", tiled=True) + lax.axis_index("only"),
+            lax.ppermute(x, "only", [(0, 0)]) + lax.ppermute(x, "only", []),
+            jnp.stack([abs(first.mean() - 0.5) < 0.05, jnp.isin(first, second).mean() < 0.1]),
+        )
+
+    mesh = jax.sharding.Mesh(jax.devices()[:1], ("only",))
+    spec = jax.P("only")
+    jitted = jax.jit(jax.shard_map(collectives, mesh=mesh, in_specs=spec, out_specs=spec))
+    arguments = (normal(4, 3),)
+    program = optimised(jitted, arguments)
+    assert b" all-reduce(" in program and b" rng-get-and-update-state(" in program
+    check(tenon, tmp_path, program, arguments, jitted(*arguments))
+
+
 @pytest.mark.parametrize("version", ["1.0.0", "1.5.0", "1.9.0", "1.13.0"])
 def test_older_bytecode(tenon, tmp_path, version):
     def function(x, i):
@@ -111,7 +158,7 @@ def test_constants(tenon, tmp_path):
     tables = [whole(0, 2, size).astype(bool) for size in (1, 3, 8, 9, 500)]
     tables += [np.ones(20, bool), normal(30, 7), whole(-99, 99, 300, dtype=np.int8)]
     jitted = jax.jit(lambda: [jnp.asarray(table) for table in tables])
-    for save in FORMATS.values():
+    for save in (*FORMATS.values(), optimised):
         check(tenon, tmp_path, save(jitted, ()), (), tables, tolerance=0)
 
 
