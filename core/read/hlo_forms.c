@@ -242,7 +242,7 @@ Translate *choose_translation(Instruction *instruction) {
                        : remove_suffix(&opcode, "-done")   ? done
                                                            : NULL;
     instruction->started = find_form(opcode, &instruction->op);
-    if (!instruction->started)
+    if (!instruction->started || instruction->op == TENON_OP_CONSTANT)
         scan_fail(&instruction->place, TENON_UNSUPPORTED, "the operation '%.*s' is not supported",
                   WORD_TEXT(instruction->opcode));
     if (phase != start)

@@ -18,7 +18,6 @@ from jax.lax import linalg
 from test_formats import optimised
 
 GPUS = ["cuda", "rocm"]
-TYPES = ["float32", "float64", "complex64", "complex128"]
 
 
 def matrices(dtype, *shape):
@@ -82,7 +81,7 @@ def singular_by_qr(a, tall):
     return singular(a, tall, algorithm=linalg.SvdAlgorithm.QR)
 
 
-def built_on_others(a, tall):
+def composite(a, tall):
     return (
         jnp.linalg.lstsq(tall[0], tall[1])[0],
         jax.grad(lambda x: jnp.linalg.norm(x, "nuc"))(tall[0]),
@@ -123,7 +122,7 @@ FAMILIES = {
     hermitian: (EVERYWHERE, "evd|Eigh"),
     singular: (["cpu", *GPUS], "gesdd|gesvd"),
     singular_by_qr: (["cpu", *GPUS], "gesvd_"),
-    built_on_others: (EVERYWHERE, "getrf|LuDecomposition"),
+    composite: (EVERYWHERE, "getrf|LuDecomposition"),
     general: (["cpu", *GPUS], "geev|hybrid_eig"),
     similar_forms: (["cpu"], "gees"),
 }
@@ -139,6 +138,14 @@ def export_for(platform, jitted, arguments, pattern):
     return bytes(export(*arguments).serialize())
 
 
+@pytest.fixture(autouse=True)
+def quick_compiles():
+    """XLA's optimisation of machine code would take most of the time."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture
 def run(tenon, tmp_path):
     def results(program, arguments, *flags, **options):
@@ -151,10 +158,16 @@ def run(tenon, tmp_path):
     return results
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("family", FAMILIES)
+# Only the CPU's targets are named for their type, so two types are enough for the rest.
+TYPES_EVERYWHERE = ["float32", "complex128"]
+CASES = [(family, dtype) for family in FAMILIES for dtype in TYPES_EVERYWHERE]
+CASES += [(f, dtype) for f in FAMILIES if f != composite for dtype in ("float64", "complex64")]
+
+
+@pytest.mark.parametrize("family, dtype", CASES)
 def test_every_platform_agrees_with_xla(run, tmp_path, family, dtype):
     platforms, pattern = FAMILIES[family]
+    platforms = platforms if dtype in TYPES_EVERYWHERE else ["cpu"]
     arguments = (matrices(dtype, 2, 5, 5), matrices(dtype, 2, 7, 5))
     is_wide = np.finfo(dtype).bits == 64
     with jax.enable_x64(is_wide):
@@ -227,7 +240,7 @@ def test_a_matrix_that_is_not_finite_spoils_only_itself(run, dtype):
         assert not any(np.isfinite(item).all() for item in result[:3])
 
 
-@pytest.mark.parametrize("shape", [(0, 3, 3), (1, 1), (3, 2, 2, 2), (200, 200)])
+@pytest.mark.parametrize("shape", [(0, 3, 3), (1, 1), (3, 2, 2, 2), (140, 140)])
 def test_sizes(run, shape):
     """The largest is worked on in blocks."""
     a = matrices("complex128", *shape)

@@ -89,7 +89,7 @@ Test(lapack, a_singular_band_gives_nan_unless_it_is_perturbed) {
     expect(call, inputs, "{{-8388608}, {8388608}}");
 }
 
-// The first known answer in the Random123 library's table for 20 rounds.
+// The hash of all zeros, as JAX computes it.
 Test(lapack, threefry_of_a_scalar) {
     expect((Call){"hip_threefry2x32_ffi", {"u32[]", "u32[]", "u32[]", "u32[]"}, "(u32[], u32[])"},
            "0; 0; 0; 0", "1797259609; 2579123966");
@@ -112,8 +112,7 @@ Test(lapack, empty_arrays) {
 Test(lapack, subnormals_are_kept) {
     expect((Call){"Eigh", {"f32[1,1]"}, "(f32[1,1], f32[1])", "\"1,1,100,1e-6\""}, "{{1e-40}}",
            "{{1}}; {1e-40}");
-    expect((Call){lu.target, {"f32[2,2]"}, LU_RESULTS}, "{{1, 1e-20}, {1e-20, 0}}",
-           "{{1, 1e-20}, {1e-20, -1e-40}}; {1, 2}; 0");
+    expect(lu, "{{1, 1e-20}, {1e-20, 0}}", "{{1, 1e-20}, {1e-20, -1e-40}}; {1, 2}; 0");
 }
 
 Test(lapack, openblas_gets_its_threads_back) {

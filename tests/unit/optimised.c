@@ -115,6 +115,7 @@ Test(optimised, refusals) {
         {UNARY("s32[6]", "s32[6] copy-start(a)"), "expected a tuple of the operands and the"},
         {UNARY("s32[6]", "s32[6] copy-done(a)"), "copy-done: expected one tuple"},
         {UNARY("s32[6]", "s32[6] wait-done(a)"), "the operation 'wait-done' is not supported"},
+        {UNARY("s32[6]", "((), s32[6]) constant-start()"), "'constant-start' is not supported"},
         {UNARY("s32[6]", "s32[] get-dimension-size(a), dimensions={1}"), "one dimension of s32[6]"},
         {UNARY("s32[2]", "s32[4] all-gather(a), dimensions={0}"), "several devices"},
         {UNARY("s32[2]", "s32[2] all-to-all(a), replica_groups={{0,1}}"), "several devices"},

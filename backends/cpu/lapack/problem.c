@@ -149,7 +149,7 @@ static int drop_undeclared(const Problem *problem, Ports ports) {
 
 static void check_shape(const Problem *problem, const Array *array, tenon_shape found,
                         const char *kind, int position) {
-    int64_t dims[TENON_MAX_RANK + 2];
+    int64_t dims[TENON_MAX_RANK + 2] = {0};
     int batch_rank = array->is_shared ? 0 : problem->batch_rank;
     for (int i = 0; i < batch_rank; i++)
         dims[i] = problem->call->shapes[0].dims[i];
