@@ -12,6 +12,10 @@ static const char *name_of(tenon_type type) {
     return tenon_type_describe(type)->name;
 }
 
+static int stored_width(tenon_type type) {
+    return 8 * size_of(type);
+}
+
 // ---- Forms -------------------------------------------------------------------------------------
 
 Scalar scalar_from_stored(Draft *draft, tenon_type type, const char *expression) {
@@ -36,7 +40,7 @@ Scalar scalar_from_bits(Draft *draft, tenon_type type, const char *bits) {
 const char *bits_of(Draft *draft, Scalar scalar) {
     if (is_float(scalar.type) && !is_narrow(scalar.type))
         return SAY(draft, "%s_bits(%s)", name_of(scalar.type), scalar.value);
-    return SAY(draft, "((u%d)%s)", width_of(scalar.type), stored_form(draft, scalar));
+    return SAY(draft, "((u%d)%s)", stored_width(scalar.type), stored_form(draft, scalar));
 }
 
 Scalar scalar_constant(Draft *draft, tenon_type type, uint64_t bits) {
@@ -53,7 +57,7 @@ static Scalar computed(Draft *draft, tenon_type type, const char *expression) {
 // ---- Conversions -------------------------------------------------------------------------------
 
 static const char *saturated(Draft *draft, const char *x, tenon_type from, tenon_type to) {
-    int value_bits = width_of(to) - is_signed(to);
+    int value_bits = stored_width(to) - is_signed(to);
     const char *type = stored_name(to);
     const char *end = SAY(draft, "(%s)%lu.0", computed_name(from), UINT64_C(1) << (value_bits - 1));
     const char *most = SAY(draft, "(%s)0x%lxu", type, UINT64_MAX >> (64 - value_bits));
@@ -91,7 +95,7 @@ Scalar emit_convert(Draft *draft, Scalar scalar, tenon_type type) {
 
 // A signed integer that is in the float's total order.
 static const char *order_key(Draft *draft, Scalar scalar) {
-    int width = width_of(scalar.type);
+    int width = stored_width(scalar.type);
     const char *type = SAY(draft, "s%d", width);
     const char *bits = define(draft, type, "(%s)%s", type, bits_of(draft, scalar));
     return define(draft, type, "%s < 0 ? %s ^ (%s)0x%lxu : %s", bits, bits, type,
@@ -113,13 +117,13 @@ static const char *stand_in(Draft *draft, char letter, const Scalar *operands) {
     case 'T':
         return computed_name(type);
     case 'S':
-        return SAY(draft, "s%d", width_of(type));
+        return SAY(draft, "s%d", stored_width(type));
     case 'U':
-        return SAY(draft, "u%d", width_of(type));
+        return SAY(draft, "u%d", stored_width(type));
     case 'L':
         return size_of(type) == 8 ? "u64" : "u32";
     case 'W':
-        return SAY(draft, "%d", width_of(type));
+        return SAY(draft, "%d", stored_width(type));
     case 'f':
         return type == TENON_F64 ? "" : "f";
     default:
@@ -189,7 +193,7 @@ void emit_graph(Draft *draft, const tenon_graph *graph, const Scalar *inputs, Sc
 // ---- For reductions ----------------------------------------------------------------------------
 
 static uint64_t float_identity(tenon_op op, tenon_type type) {
-    uint64_t sign = UINT64_C(1) << (width_of(type) - 1);
+    uint64_t sign = UINT64_C(1) << (stored_width(type) - 1);
     uint64_t infinity = sign - (sign >> tenon_type_describe(type)->exponent_bits);
     if (op == TENON_OP_MULTIPLY)
         return infinity >> 1 & infinity;
@@ -197,7 +201,7 @@ static uint64_t float_identity(tenon_op op, tenon_type type) {
 }
 
 static uint64_t integer_identity(tenon_op op, tenon_type type) {
-    uint64_t ones = type == TENON_PRED ? 1 : UINT64_MAX >> (64 - width_of(type));
+    uint64_t ones = type == TENON_PRED ? 1 : UINT64_MAX >> (64 - stored_width(type));
     uint64_t most = is_signed(type) ? ones >> 1 : ones;
     if (op == TENON_OP_MINIMUM || op == TENON_OP_MAXIMUM)
         return op == TENON_OP_MINIMUM ? most : ones ^ most;
@@ -211,7 +215,7 @@ Scalar identity_of(Draft *draft, tenon_op op, tenon_type type) {
 
 Scalar emit_shuffle(Draft *draft, const char *way, Scalar scalar, const char *distance) {
     Scalar whole = {computed_type(scalar.type), scalar.value};
-    const char *moved = SAY(draft, "shuffle_%s_u%d(%s, %s)", way, MAX(width_of(whole.type), 32),
+    const char *moved = SAY(draft, "shuffle_%s_u%d(%s, %s)", way, MAX(stored_width(whole.type), 32),
                             bits_of(draft, whole), distance);
     return (Scalar){scalar.type, scalar_from_bits(draft, whole.type, moved).value};
 }
