@@ -15,5 +15,6 @@ add_executable(tenon-command ${sources})
 set_target_properties(tenon-command PROPERTIES OUTPUT_NAME tenon)
 target_include_directories(tenon-command SYSTEM PRIVATE ${ZIP_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 target_include_directories(tenon-command PRIVATE ..)
-target_link_libraries(tenon-command PRIVATE tenon tenon-safetensors ${ZIP_LIBRARY} m)
+target_link_libraries(tenon-command PRIVATE tenon tenon-safetensors ${ZIP_LIBRARY} m
+                      ${CMAKE_DL_LIBS} Threads::Threads)
 add_dependencies(tenon-command tenon-cpu tenon-interp)

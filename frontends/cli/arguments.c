@@ -19,6 +19,10 @@ typedef enum Key {
     SEED,
     JOBS,
     TIMEOUT,
+    EXPECTED_FAILURES,
+    FAILURES,
+    JUNIT,
+    MERGE,
     DEVICE,
     TARGET,
     THREADS,
@@ -52,14 +56,21 @@ static const Option options[KEY_COUNT] = {
     [CAST] = {"--cast", NULL, NULL, TAKES_INPUTS, "convert inputs to their parameters' types"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
-    [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
-              "write a page that shows the temporaries by time and offset"},
+    [HTML] = {"--html", NULL, "FILE", TAKES_HTML, "also write the report as one page"},
     [ONLY] = {"--only", NULL, "TEXT", TAKES_CASES, "the cases that have this in their names"},
     [SAMPLE] = {"--sample", NULL, "N", TAKES_CASES, "so many of the cases, chosen at random"},
-    [SEED] = {"--seed", NULL, "SEED", TAKES_CASES, "for that choice (default: 0)"},
+    [SEED] = {"--seed", NULL, "SEED", TAKES_CASES,
+              "for that choice, and for the inputs (default: 0)"},
     [JOBS] = {"--jobs", "-j", "N", TAKES_CASES, "cases at once (default: 1)"},
     [TIMEOUT] = {"--timeout", NULL, "SECONDS", TAKES_CASES,
                  "after which a case has hung (default: 120)"},
+    [EXPECTED_FAILURES] = {"--expect-failures", NULL, "FILE", TAKES_CASES,
+                           "names or patterns of cases that fail, one on a line"},
+    [FAILURES] = {"--failures", NULL, "FOLDER", TAKES_CASES,
+                  "for a file of each failure (default: tenon-failures)"},
+    [JUNIT] = {"--junit", NULL, "FILE", TAKES_CASES, "also write the report as JUnit's XML"},
+    [MERGE] = {"--merge", NULL, NULL, TAKES_CASES,
+               "run nothing: the paths are JSON reports, to be joined"},
     [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
                 "one of those that `tenon devices` lists"},
     [TARGET] = {"--target", NULL, "ARCH", TAKES_TARGET,
@@ -96,7 +107,7 @@ static const Option options[KEY_COUNT] = {
 static _Noreturn void print_help(const Command *command) {
     printf("Usage: tenon %s%s%s [OPTION...]\n\n%s\n", command->name,
            command->takes & TAKES_PROGRAM ? " PROGRAM"
-           : command->takes & TAKES_CASES ? " PATH..."
+           : command->takes & TAKES_CASES ? " [PATH...]"
                                           : "",
            command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
     if (command->takes & TAKES_PROGRAM)
@@ -127,8 +138,27 @@ static int64_t parse_number(Key key, const char *text, int64_t least, int64_t mo
     return number;
 }
 
+static void apply_case_option(Arguments *arguments, Key key, const char *value) {
+    arguments->merges |= key == MERGE;
+    if (key == ONLY)
+        arguments->only = value;
+    else if (key == SAMPLE)
+        arguments->sample = parse_number(key, value, 1, INT32_MAX);
+    else if (key == JOBS)
+        arguments->jobs = parse_number(key, value, 1, 256);
+    else if (key == TIMEOUT)
+        arguments->timeout = parse_number(key, value, 1, 1000000);
+    else if (key == EXPECTED_FAILURES)
+        arguments->expected_failures = value;
+    else if (key == FAILURES)
+        arguments->failures = value;
+    else if (key == JUNIT)
+        arguments->junit = value;
+}
+
 static void apply_option(Arguments *arguments, Key key, const char *value) {
     tenon_options *compiling = &arguments->options;
+    apply_case_option(arguments, key, value);
     arguments->json |= key == JSON;
     arguments->has_seed |= key == RANDOM;
     arguments->cast |= key == CAST;
@@ -153,14 +183,6 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         compiling->cache_folder = value;
     else if (key == DUMP)
         arguments->dump = value;
-    else if (key == ONLY)
-        arguments->only = value;
-    else if (key == SAMPLE)
-        arguments->sample = parse_number(key, value, 1, INT32_MAX);
-    else if (key == JOBS)
-        arguments->jobs = parse_number(key, value, 1, 256);
-    else if (key == TIMEOUT)
-        arguments->timeout = parse_number(key, value, 1, 1000000);
     else if (key == RANDOM || key == SEED)
         arguments->seed = parse_number(key, value, 0, INT64_MAX);
     else if (key == RUNS)
@@ -211,7 +233,10 @@ static void add_operand(const Command *command, Arguments *arguments, const char
 }
 
 Arguments parse_arguments(const Command *command, int count, char **words) {
-    Arguments arguments = {.inputs = allocate(count, sizeof(char *)), .jobs = 1, .timeout = 120};
+    Arguments arguments = {.inputs = allocate(count, sizeof(char *)),
+                           .jobs = 1,
+                           .timeout = 120,
+                           .failures = "tenon-failures"};
     tenon_error error;
     require(tenon_options_initialize(&arguments.options, sizeof arguments.options, &error), &error);
     bool options_ended = false;

@@ -18,7 +18,8 @@ typedef struct Arguments {
     const char *device, *target, *output, *dump, *html;
     bool json, has_seed, cast;
     int64_t seed, runs;
-    const char *only;
+    bool merges;
+    const char *only, *expected_failures, *failures, *junit;
     int64_t sample, jobs, timeout;
     tenon_options options;
 } Arguments;

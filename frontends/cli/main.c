@@ -23,8 +23,8 @@ static const Command commands[] = {
      command_plan},
     {"compile", "Compile a program, for a device that need not be there, and list its functions.",
      COMPILES | TAKES_TARGET, command_compile},
-    {"conform", "Run self-checking test files, or folders of them, on a device.",
-     TAKES_CASES | TAKES_DEVICE | TAKES_COMPILING | TAKES_TARGET, command_conform},
+    {"conform", "Test a device with the built-in suite, or with test files or folders of them.",
+     TAKES_CASES | TAKES_HTML | TAKES_DEVICE | TAKES_COMPILING | TAKES_TARGET, command_conform},
     {NULL},
 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
+#include "markup.h"
 
 enum { WIDTH = 1000, HEIGHT = 520, GRID_LINES = 4 };
 
@@ -34,15 +34,6 @@ static const char script[] =
     "  });\n"
     "</script>\n";
 
-static void put_text(FILE *page, const char *text) {
-    for (text = printable(text); *text; text++) {
-        if (*text == '<' || *text == '>' || *text == '&')
-            fprintf(page, "&#%d;", *text);
-        else
-            fputc(*text, page);
-    }
-}
-
 static void put_size(FILE *page, double bytes) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
     int unit = 0;
@@ -52,10 +43,10 @@ static void put_size(FILE *page, double bytes) {
 }
 
 static void put_origin(FILE *page, const char *name, int line, const char *source) {
-    put_text(page, name);
+    put_markup_text(page, name);
     if (source) {
         fputs(", ", page);
-        put_text(page, source);
+        put_markup_text(page, source);
     } else if (line > 0) {
         fprintf(page, ", line %d", line);
     }
@@ -126,7 +117,7 @@ static void put_remarks(FILE *page, const char *title, const tenon_remark *const
         fputs("<td>", page);
         put_origin(page, remarks[i]->name, remarks[i]->line, remarks[i]->source);
         fputs("<td>", page);
-        put_text(page, remarks[i]->cause);
+        put_markup_text(page, remarks[i]->cause);
         fputs(i + 1 < count ? "\n" : "\n</table>\n", page);
     }
 }
@@ -136,9 +127,9 @@ static void put_summary(FILE *page, const char *program, const char *device,
     for (int i = 0; i < 2; i++) {
         fputs(i ? "<h1>" : "<title>", page);
         fputs("The memory of ", page);
-        put_text(page, program);
+        put_markup_text(page, program);
         fputs(" on ", page);
-        put_text(page, device);
+        put_markup_text(page, device);
         fputs(i ? "</h1>\n" : "</title>\n", page);
     }
     fputs("<p>Temporaries take ", page);
@@ -154,10 +145,8 @@ static void put_summary(FILE *page, const char *program, const char *device,
 
 void write_plan_page(const char *path, const char *program, const char *device,
                      const tenon_plan *plan) {
-    Bytes bytes;
-    FILE *page = open_memstream(&bytes.data, &bytes.size);
-    if (!page)
-        fail(EXIT_FAILED, "out of memory");
+    Draft draft;
+    FILE *page = start_draft(&draft);
     fputs(head, page);
     put_summary(page, program, device, plan);
     if (plan->temporary_count > 0)
@@ -166,8 +155,5 @@ void write_plan_page(const char *path, const char *program, const char *device,
     put_remarks(page, "Unused donations", plan->unused_donations, plan->unused_donation_count);
     put_remarks(page, "Fallbacks", plan->fallbacks, plan->fallback_count);
     fputs(script, page);
-    if (ferror(page) || fclose(page) != 0)
-        fail(EXIT_FAILED, "out of memory");
-    write_whole_file(path, &bytes, 1);
-    free(bytes.data);
+    save_draft(&draft, path);
 }

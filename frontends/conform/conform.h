@@ -4,12 +4,24 @@
 #define TENON_CONFORM_CONFORM_H
 
 #include "cli/cli.h"
+#include "tenon/plugin.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+#define TRY(call)                      \
+    do {                               \
+        tenon_status status_ = (call); \
+        if (status_ != TENON_OK)       \
+            return status_;            \
+    } while (0)
 
 typedef enum Verdict {
     VERDICT_PASSED,
     VERDICT_FAILED,
-    VERDICT_UNSUPPORTED, // by Tenon, or by a device that may not fall back
+    VERDICT_DECLINED,    // by a device that may not fall back
     VERDICT_FELL_BACK,   // right, but not by the device's own work
+    VERDICT_UNSUPPORTED, // by Tenon
+    VERDICT_EXPECTED,    // it failed, as the user said that it would
     VERDICT_COMPILED,    // for a target, so it did not run
     VERDICT_COUNT
 } Verdict;
@@ -20,10 +32,22 @@ typedef struct Outcome {
     char message[sizeof(tenon_error)];
 } Outcome;
 
-// One part of a test file.
+// What a worker keeps from case to case.
+typedef struct Bench {
+    const Arguments *arguments;
+    tenon_runtime *runtime;
+    tenon_device *device;
+} Bench;
+
+// A rule holds if this returns TENON_OK.
+typedef tenon_status Rule(const Bench *bench, tenon_error *error);
+
+// A rule, or a program to compare with reference mode, or a part of a file that checks itself.
 typedef struct Case {
-    char *name; // the path, and the line if the file has several parts
-    char *path;
+    char *name;
+    Rule *rule;
+    char *text;
+    char *path; // NULL for a case of the built-in suite
     size_t start, end;
 } Case;
 
@@ -32,12 +56,27 @@ typedef struct Cases {
     int count;
 } Cases;
 
-// What a worker keeps from case to case.
-typedef struct Bench {
-    const Arguments *arguments;
-    tenon_runtime *runtime;
-    tenon_device *device;
-} Bench;
+// cases.c
+void add_case(Cases *cases, Case test);
+void release_cases(Cases cases);
+void choose_cases(const Arguments *arguments, Cases *cases);
+Outcome run_case(const Bench *bench, const Case *test);
+// Of a program that went as far as `status` says. The executable is NULL if it was not compiled.
+Outcome outcome_of(const Bench *bench, tenon_status status, const tenon_error *error,
+                   const tenon_executable *executable);
+tenon_status object(tenon_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// suite.c
+Cases make_suite(int64_t seed);
+
+// trial.c
+bool is_trial(const char *text, size_t size);
+Outcome run_trial(const Bench *bench, const Case *test);
+
+// rules.c and abi_rules.c
+Rule rule_of_reruns, rule_of_threads, rule_of_leaks;
+Rule rule_of_versions, rule_of_copies, rule_of_stream_order, rule_of_errors;
 
 // test_files.c
 Cases find_test_files(const Arguments *arguments);
@@ -55,6 +94,20 @@ void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_mi
 void checker_end(Checker *checker);
 
 // workers.c. Each case runs in a process that may crash or hang without harm to the others.
-void run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes);
+typedef struct Identity {
+    char name[128], description[128];
+} Identity;
+
+Identity run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes);
+
+// expected.c: the user's list of cases that fail.
+typedef struct Expected {
+    char **patterns;
+    int count;
+} Expected;
+
+Expected read_expected(const char *path, Cases cases);
+void apply_expected(Expected expected, const Case *test, Outcome *outcome);
+void release_expected(Expected expected);
 
 #endif

@@ -13,11 +13,9 @@
 
 // ---- Finding them ------------------------------------------------------------------------------
 
-static void add_case(Cases *cases, const char *path, size_t start, size_t end, int line) {
-    cases->at = reallocate(cases->at, cases->count + 1, sizeof(Case));
-    cases->at[cases->count++] =
-        (Case){line ? format_text("%s:%d", path, line) : format_text("%s", path),
-               format_text("%s", path), start, end};
+static void add_part(Cases *cases, const char *path, size_t start, size_t end, int line) {
+    char *name = line ? format_text("%s:%d", path, line) : format_text("%s", path);
+    add_case(cases, (Case){name, .path = format_text("%s", path), start, end});
 }
 
 static bool has_only_comments(const char *at, const char *end) {
@@ -39,13 +37,15 @@ static void add_file(Cases *cases, const char *path) {
         next = memmem(start + 1, (size_t)(end - start - 1), mark, strlen(mark));
         next = next ? next : end;
         if (!has_only_comments(start, next))
-            add_case(cases, path, (size_t)(start - bytes.data), (size_t)(next - bytes.data),
+            add_part(cases, path, (size_t)(start - bytes.data), (size_t)(next - bytes.data),
                      start == bytes.data && next == end ? 0 : line);
         for (const char *at = start; at < next; at++)
             line += *at == '\n';
     }
     if (cases->count == before)
         fail(EXIT_BAD_INPUT, "%s holds no program", path);
+    if (is_trial(bytes.data, bytes.size))
+        cases->at[before].text = format_text("%.*s", (int)bytes.size, bytes.data);
     free(bytes.data);
 }
 
@@ -129,7 +129,7 @@ static tenon_status run_once(const tenon_program *program, tenon_executable *exe
     return status;
 }
 
-static Outcome run_case(const Bench *bench, const Case *test, bool exact, bool *out_is_near) {
+static Outcome run_part(const Bench *bench, const Case *test, bool exact, bool *out_is_near) {
     tenon_options options = bench->arguments->options;
     options.no_folding = true;
     options.exact = exact;
@@ -139,21 +139,14 @@ static Outcome run_case(const Bench *bench, const Case *test, bool exact, bool *
     tenon_executable *executable = NULL;
     tenon_error error = {0};
     tenon_status status = read_case(test, &program, &error);
-    if (status == TENON_OK)
+    bool is_read = status == TENON_OK;
+    if (is_read)
         status = tenon_compile(bench->device, program, &options, &executable, &error);
-    bool is_refused = status == TENON_UNSUPPORTED || status == TENON_NOT_FOUND;
     if (status == TENON_OK && !bench->arguments->target)
         status = run_once(program, executable, &checker, &error);
-
-    Outcome outcome = {is_refused ? VERDICT_UNSUPPORTED : VERDICT_FAILED};
-    const char *message = error.message;
-    if (status == TENON_OK) {
-        const tenon_plan *plan = tenon_executable_plan(executable);
-        outcome.verdict = bench->arguments->target ? VERDICT_COMPILED : VERDICT_PASSED;
-        outcome.verdict = plan->fallback_count > 0 ? VERDICT_FELL_BACK : outcome.verdict;
-        message = plan->fallback_count > 0 ? plan->fallbacks[0]->cause : "";
-    }
-    snprintf(outcome.message, sizeof outcome.message, "%s", message);
+    Outcome outcome = outcome_of(bench, status, &error, executable);
+    if (!is_read && outcome.verdict == VERDICT_DECLINED)
+        outcome.verdict = VERDICT_UNSUPPORTED;
     tenon_executable_release(executable);
     tenon_program_release(program);
     *out_is_near = checker.has_near_miss;
@@ -165,10 +158,10 @@ static Outcome run_case(const Bench *bench, const Case *test, bool exact, bool *
 // mode promises. So a result that misses it by mere rounding must meet it in that mode.
 Outcome run_test_file(const Bench *bench, const Case *test) {
     bool is_near;
-    Outcome outcome = run_case(bench, test, bench->arguments->options.exact, &is_near);
+    Outcome outcome = run_part(bench, test, bench->arguments->options.exact, &is_near);
     if (outcome.verdict == VERDICT_FAILED || !is_near)
         return outcome;
-    outcome = run_case(bench, test, true, &is_near);
+    outcome = run_part(bench, test, true, &is_near);
     outcome.needs_exact = outcome.verdict == VERDICT_PASSED;
     return outcome;
 }

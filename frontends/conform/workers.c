@@ -25,38 +25,46 @@ typedef struct Pool {
     const Arguments *arguments;
     Cases cases;
     Outcome *outcomes;
-    int started, finished;
+    int started, finished, failed;
+    Identity device;
 } Pool;
 
-// A device that will not open ends the worker before it says that it is ready, with the reason on
-// standard error.
+// A device that will not open ends the worker before it says which device it has, with the reason
+// on standard error.
 static _Noreturn void serve(const Pool *pool, int socket) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(STDERR_FILENO, STDOUT_FILENO); // so that a plugin which prints cannot spoil a report
     Bench bench = {pool->arguments};
     tenon_error error;
     require(tenon_runtime_create(NULL, &bench.runtime, &error), &error);
     bench.device = open_device(bench.runtime, pool->arguments);
-    Outcome outcome = {VERDICT_PASSED};
-    int number;
-    while (send(socket, &outcome, sizeof outcome, MSG_NOSIGNAL) == sizeof outcome &&
-           recv(socket, &number, sizeof number, 0) == sizeof number)
-        outcome = run_test_file(&bench, &pool->cases.at[number]);
+    Identity device = {0};
+    snprintf(device.name, sizeof device.name, "%s", tenon_device_name(bench.device));
+    snprintf(device.description, sizeof device.description, "%s",
+             tenon_device_description(bench.device));
+    send(socket, &device, sizeof device, MSG_NOSIGNAL);
+    for (int number; recv(socket, &number, sizeof number, 0) == sizeof number;) {
+        Outcome outcome = run_case(&bench, &pool->cases.at[number]);
+        send(socket, &outcome, sizeof outcome, MSG_NOSIGNAL);
+    }
     tenon_runtime_release(bench.runtime);
     _exit(0);
 }
 
+// One that is asked to end has some seconds for it, since closing a device can hang too.
 static int end_worker(Worker *worker, bool by_force) {
+    enum { GRACE_MS = 10000 };
     int status = 0;
-    if (by_force)
+    shutdown(worker->socket, SHUT_WR);
+    if (by_force || poll(&(struct pollfd){worker->socket, POLLIN}, 1, GRACE_MS) == 0)
         kill(worker->process, SIGKILL);
-    shutdown(worker->socket, SHUT_RDWR);
     close(worker->socket);
     waitpid(worker->process, &status, 0);
     worker->process = 0;
     return status;
 }
 
-static void start_worker(const Pool *pool, Worker *worker) {
+static void start_worker(Pool *pool, Worker *worker) {
     int sockets[2];
     fflush(NULL);
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0 ||
@@ -68,8 +76,7 @@ static void start_worker(const Pool *pool, Worker *worker) {
     worker->socket = sockets[0];
     struct pollfd wait = {worker->socket, POLLIN};
     bool answers = poll(&wait, 1, (int)pool->arguments->timeout * 1000) > 0;
-    Outcome ready;
-    if (answers && recv(worker->socket, &ready, sizeof ready, 0) == sizeof ready)
+    if (answers && recv(worker->socket, &pool->device, sizeof(Identity), 0) == sizeof(Identity))
         return;
     int status = end_worker(worker, !answers);
     if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
@@ -112,7 +119,7 @@ static void take_outcome(Pool *pool, Worker *worker, bool answers) {
                  WEXITSTATUS(status));
 }
 
-void run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes) {
+Identity run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes) {
     enum { TICK_MS = 100 };
     Pool pool = {arguments, cases, outcomes};
     int count = (int)arguments->jobs;
@@ -129,14 +136,16 @@ void run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes) {
         for (int i = 0; i < count; i++) {
             if (workers[i].process && (waits[i].revents || now > workers[i].deadline)) {
                 take_outcome(&pool, &workers[i], waits[i].revents != 0);
+                pool.failed += outcomes[workers[i].number].verdict == VERDICT_FAILED;
                 give_case(&pool, &workers[i]);
             }
         }
         if (shows_progress)
-            fprintf(stderr, "\r%d of %d", pool.finished, cases.count);
+            fprintf(stderr, "\r%d of %d, %d failed", pool.finished, cases.count, pool.failed);
     }
     if (shows_progress)
         fprintf(stderr, "\r\033[K");
     free(workers);
     free(waits);
+    return pool.device;
 }
