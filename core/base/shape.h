@@ -42,6 +42,12 @@ static inline Shape scalar_shape(tenon_type type) {
 
 // What is wrong with a shape that comes from outside, or NULL.
 const char *shape_problem(Shape shape);
+// Likewise, but it may have unknown sizes.
+const char *open_shape_problem(Shape shape);
+// Whether any size is unknown.
+bool shape_is_open(Shape shape);
+// Whether they are equal, but for the sizes that `open` leaves unknown.
+bool shape_fits(Shape shape, Shape open);
 bool shape_equal(Shape a, Shape b);
 bool shape_same_dims(Shape a, Shape b);
 // Row-major, in elements.

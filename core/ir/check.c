@@ -29,7 +29,24 @@ void require_operand(const Check *check, int position, Shape expected) {
             SHAPE_TEXT(expected), SHAPE_TEXT(found));
 }
 
+bool is_inferring(const Check *check, int position) {
+    return check->infers && shape_is_open(result_shape(check, position));
+}
+
+void offer_dims(const Check *check, int position, Ints dims) {
+    Shape result = result_shape(check, position);
+    if (!is_inferring(check, position) || dims.count != result.rank)
+        return;
+    int64_t *sizes = (int64_t *)result.dims;
+    for (int i = 0; i < result.rank; i++)
+        if (sizes[i] == TENON_UNKNOWN_SIZE)
+            sizes[i] = dims.at[i];
+    REQUIRE(check, !shape_problem(result), "result %d cannot be made: %s", position,
+            shape_problem(result));
+}
+
 void require_result(const Check *check, int position, Shape expected) {
+    offer_dims(check, position, shape_dims(expected));
     Shape found = result_shape(check, position);
     REQUIRE(check, shape_equal(found, expected), "expected result %d to be %s, found %s", position,
             SHAPE_TEXT(expected), SHAPE_TEXT(found));

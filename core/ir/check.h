@@ -11,6 +11,7 @@ typedef struct Check {
     Arena *arena;
     Node *node;
     const char *file;
+    bool infers; // the unknown sizes of results
 } Check;
 
 _Noreturn void check_fail(const Check *check, const char *format, ...) PRINTF_LIKE(2);
@@ -32,6 +33,10 @@ static inline Shape result_shape(const Check *check, int position) {
 
 void require_counts(const Check *check, int operands, int results, int bodies);
 void require_operand(const Check *check, int position, Shape expected);
+// Whether the result has an unknown size that is still to be inferred.
+bool is_inferring(const Check *check, int position);
+// Gives a result's unknown sizes those of `dims`, if the ranks agree. require_result does so too.
+void offer_dims(const Check *check, int position, Ints dims);
 void require_result(const Check *check, int position, Shape expected);
 void require_length(const Check *check, const char *what, Ints list, int length);
 

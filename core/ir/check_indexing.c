@@ -83,8 +83,31 @@ static void check_windows(const Check *check, Shape operand, Shape indices, Shap
     require_window_fits(check, (Shape){windows.type, operand.rank, sizes}, operand);
 }
 
+// The attributes are not checked yet. Where they are wrong, so is the offer, and the check fails.
+static void offer_gathered_dims(const Check *check) {
+    const tenon_indexing *indexing = check->node->indexing;
+    Ints sizes = indexing->slice_sizes;
+    Shape indices = operand_shape(check, 1);
+    int rank = result_shape(check, 0).rank;
+    int64_t dims[TENON_MAX_RANK];
+    for (int dim = 0, operand_dim = 0, index_dim = 0; dim < rank; dim++) {
+        if (ints_find(indexing->window_dims, dim) < 0) {
+            index_dim += index_dim == indexing->index_vector_dim;
+            dims[dim] = index_dim < indices.rank ? indices.dims[index_dim++] : 0;
+            continue;
+        }
+        while (ints_find(indexing->collapsed_dims, operand_dim) >= 0 ||
+               ints_find(indexing->operand_batch, operand_dim) >= 0)
+            operand_dim++;
+        dims[dim] = operand_dim < sizes.count ? sizes.at[operand_dim++] : 0;
+    }
+    offer_dims(check, 0, (Ints){rank, dims});
+}
+
 static void check_gather(const Check *check) {
     require_counts(check, 2, 1, 0);
+    if (is_inferring(check, 0))
+        offer_gathered_dims(check);
     Shape operand = operand_shape(check, 0);
     const tenon_indexing *indexing = check->node->indexing;
     int64_t sizes[TENON_MAX_RANK];

@@ -25,6 +25,9 @@ typedef struct Module {
     const char *name;
     Graph *entry;
     const tenon_port *parameters, *results; // one for each of the entry's
+    // If set, the ports have unknown sizes and the entry has nothing but their counts. It is what
+    // the reader keeps, to specialise the program.
+    const struct Symbolic *symbolic;
 } Module;
 
 static inline const char *op_name(tenon_op op) {

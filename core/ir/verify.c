@@ -13,6 +13,12 @@ static void check_bitcast(const Check *check) {
     Shape wide = type_bits(from.type) > type_bits(to.type) ? from : to;
     Shape narrow = type_bits(from.type) > type_bits(to.type) ? to : from;
     int ratio = type_bits(wide.type) / type_bits(narrow.type);
+    if (is_inferring(check, 0)) {
+        int64_t dims[TENON_MAX_RANK];
+        for (int i = 0; i < to.rank; i++)
+            dims[i] = i < from.rank ? from.dims[i] : ratio;
+        offer_dims(check, 0, (Ints){to.rank, dims});
+    }
     bool fits = narrow.rank == wide.rank + (ratio > 1) &&
                 ints_equal(shape_dims(wide), (Ints){wide.rank, narrow.dims}) &&
                 (ratio == 1 || narrow.dims[wide.rank] == ratio);
@@ -122,8 +128,8 @@ static void check_attribute_range(const Check *check) {
     }
 }
 
-void verify_node(Arena *arena, Node *node, const char *file) {
-    const Check *check = &(Check){arena, node, file};
+static void check_node(const Check *check) {
+    Node *node = check->node;
     check_attribute_range(check);
     if (is_transfer(node)) {
         check_transfer(check);
@@ -178,6 +184,14 @@ void verify_node(Arena *arena, Node *node, const char *file) {
     default:
         (tenon_op_describe(node->op)->elementwise ? check_elementwise : check_movement)(check);
     }
+}
+
+void verify_node(Arena *arena, Node *node, const char *file) {
+    check_node(&(Check){arena, node, file});
+}
+
+void infer_node(Arena *arena, Node *node, const char *file) {
+    check_node(&(Check){arena, node, file, .infers = true});
 }
 
 static void require_defined(Arena *arena, Graph *graph, Value *const *defined, Value *value) {

@@ -9,6 +9,10 @@
 // The node's bodies must have been verified already.
 void verify_node(Arena *arena, Node *node, const char *file);
 
+// Likewise, but its results may have unknown sizes, in dimensions that are writable and their own.
+// It fills in those that follow from the operands, the attributes and the bodies.
+void infer_node(Arena *arena, Node *node, const char *file);
+
 // Every node, those of bodies included, and that each value is defined before it is used.
 void verify_graph(Arena *arena, Graph *graph, const char *file);
 

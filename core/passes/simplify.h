@@ -4,15 +4,8 @@
 #ifndef TENON_PASSES_SIMPLIFY_H
 #define TENON_PASSES_SIMPLIFY_H
 
+#include "ir/fold.h"
 #include "passes/rewrite.h"
-
-// The most elements that the core will compute on.
-enum { MAX_FOLDED_ELEMENTS = 64 };
-
-// fold.c
-Value *fold_constants(Builder *builder, Node *node);
-// Whether the value is a small constant, or a broadcast of a constant scalar.
-bool is_known(Value *value);
 
 // simplify_arrays.c
 Value *simplify_array_op(Builder *builder, Node *node);

@@ -8,4 +8,12 @@
 // The module lives in the arena and keeps nothing of `bytes`. `file` names them in messages.
 const Module *read_module(Arena *arena, const char *file, const char *bytes, size_t size);
 
+// Fails unless there is a shape for each parameter, which fits it.
+void require_fitting_shapes(Arena *arena, const char *file, const Module *module,
+                            const Shape *shapes, int count);
+
+// A symbolic module, for shapes that fit. The result keeps nothing of the shapes, and must not
+// outlive the symbolic module.
+const Module *specialize_module(Arena *arena, const Module *module, const Shape *shapes);
+
 #endif

@@ -221,6 +221,7 @@ tenon_status tenon_compile(tenon_device *device, tenon_program *program,
     ENSURE_ERROR(error);
     *out_executable = NULL;
     tenon_options complete;
+    TRY(require_specialized(program, error));
     TRY(options_complete(options, &complete, error));
     if (complete.reference && !device->manifest->reference)
         return error_set(error, TENON_INVALID,

@@ -49,10 +49,12 @@ struct tenon_program {
     Arena arena;
     const char *file;
     const Module *module;
+    tenon_program *original; // the symbolic one that it was specialised from, or NULL
 };
 
 tenon_runtime *runtime_retain(tenon_runtime *runtime);
 tenon_program *program_retain(tenon_program *program);
+tenon_status require_specialized(const tenon_program *program, tenon_error *error);
 
 static inline void add_reference(atomic_int *references) {
     atomic_fetch_add_explicit(references, 1, memory_order_relaxed);

@@ -9,8 +9,9 @@
 // as the object that they came from.
 //
 // Threads. Every function may be called from any thread. Programs and executables are immutable,
-// and any number of threads may compile or run one at once. Several threads may read one buffer
-// or pass it as an input; one that writes, donates or releases it must have it to itself.
+// and any number of threads may specialise, compile or run one at once. Several threads may read
+// one buffer or pass it as an input; one that writes, donates or releases it must have it to
+// itself.
 //
 // Growth. A struct with a `size` member only ever grows at its end. Set `size` to its sizeof.
 
@@ -135,6 +136,9 @@ static inline tenon_type tenon_type_of_part(tenon_type type) {
 
 #define TENON_MAX_RANK 32
 
+// The size of a dimension that a symbolic program leaves open. No array has it.
+#define TENON_UNKNOWN_SIZE (-1)
+
 // Arrays are dense and row-major. A pred is one byte, 0 or 1. Any other element of under 8 bits has
 // a byte to itself, whose upper bits are ignored. A complex number is its real part, and then its
 // imaginary part.
@@ -155,7 +159,7 @@ static inline size_t tenon_shape_bytes(tenon_shape shape) {
     return (size_t)tenon_shape_elements(shape) * (size_t)tenon_type_describe(shape.type)->bytes;
 }
 
-// A shape or an element in HLO's spelling: "f32[2,3]", "0.1", "true", "(1, -2)".
+// A shape or an element in HLO's spelling: "f32[2,3]", "s8[?]", "0.1", "true", "(1, -2)".
 typedef struct tenon_label {
     char text[256];
 } tenon_label;
@@ -237,7 +241,8 @@ TENON_API tenon_status tenon_runtime_add_call(tenon_runtime *runtime, const char
 
 typedef struct tenon_program tenon_program;
 
-// Reads and verifies a program. The bytes are not kept. `name` stands for it in messages.
+// Reads and verifies a program; a symbolic one is verified when it is specialised. The bytes are
+// not kept. `name` stands for it in messages.
 TENON_API tenon_status tenon_program_read(const void *bytes, size_t size, const char *name,
                                           tenon_program **out_program, tenon_error *error);
 TENON_API tenon_status tenon_program_load(const char *path, tenon_program **out_program,
@@ -257,7 +262,13 @@ typedef struct tenon_port {
     tenon_shape shape;
     tenon_donation donation;
     int32_t alias; // the result or parameter that shares its memory, or -1
+    // If the shape has unknown sizes and the file spells them: each dimension, such as "b", "2*n"
+    // or "3". Otherwise NULL.
+    const char *const *symbols;
 } tenon_port;
+
+// Its shape, with its symbols if it has any: "f32[b,2*n,3]".
+TENON_API tenon_label tenon_port_label(const tenon_port *port);
 
 TENON_API const char *tenon_program_name(const tenon_program *program);
 TENON_API int32_t tenon_program_parameter_count(const tenon_program *program);
@@ -265,6 +276,17 @@ TENON_API int32_t tenon_program_result_count(const tenon_program *program);
 // NULL if the index is out of range.
 TENON_API const tenon_port *tenon_program_parameter(const tenon_program *program, int32_t index);
 TENON_API const tenon_port *tenon_program_result(const tenon_program *program, int32_t index);
+
+// Whether a parameter has a dimension of TENON_UNKNOWN_SIZE. The results may then have some too,
+// and the program can be compiled or printed only once it is specialised.
+TENON_API bool tenon_program_is_symbolic(const tenon_program *program);
+
+// The program for inputs of these shapes, one for each parameter. It has no unknown size. Shapes
+// that break one of the program's assertions are TENON_INVALID, with that assertion's message.
+// A program that is not symbolic gives itself, if the shapes are its own.
+TENON_API tenon_status tenon_program_specialize(tenon_program *program, const tenon_shape *shapes,
+                                                int32_t count, tenon_program **out_program,
+                                                tenon_error *error);
 
 // Receives text that is valid during the call only.
 typedef void tenon_text_sink(void *context, const char *title, const char *text);

@@ -35,14 +35,14 @@ Cursor take_section(Cursor *cursor, SectionId id) {
     return take_bytes(cursor, take_varint(cursor));
 }
 
-const char *take_string(const Decoder *decoder, Cursor *cursor) {
+Word take_string(const Decoder *decoder, Cursor *cursor) {
     return decoder->strings.at[take_index(cursor, decoder->strings.count, "string")];
 }
 
 // A string's index, with a flag.
 static const char *take_flagged_string(const Decoder *decoder, Cursor *cursor, bool *out_flag) {
     uint64_t index = take_flagged(cursor, out_flag);
-    return decoder->strings.at[check_index(cursor, index, decoder->strings.count, "string")];
+    return decoder->strings.at[check_index(cursor, index, decoder->strings.count, "string")].text;
 }
 
 // This also ends a cycle of entries.
@@ -52,7 +52,8 @@ void enter_entry(Decoder *decoder, const Cursor *cursor) {
                     MAX_NESTING);
 }
 
-// strings = count length* bytes. The lengths are listed from the last to the first.
+// strings = count length* bytes. The lengths are listed from the last to the first, and each counts
+// a final NUL.
 static void decode_strings(Decoder *decoder, Cursor section) {
     int count = take_count(&section);
     uint64_t *lengths = NEW_ARRAY(decoder->arena, uint64_t, count);
@@ -60,8 +61,9 @@ static void decode_strings(Decoder *decoder, Cursor section) {
         lengths[i] = take_varint(&section);
     for (int i = 0; i < count; i++) {
         Cursor text = take_bytes(&section, lengths[i]);
+        size_t length = MAX(cursor_left(&text), 1) - 1;
         PUSH(decoder->arena, decoder->strings,
-             arena_string(decoder->arena, cursor_bytes(&text), cursor_left(&text)));
+             (Word){arena_string(decoder->arena, cursor_bytes(&text), length), length});
     }
 }
 

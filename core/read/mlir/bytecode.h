@@ -39,8 +39,8 @@ typedef struct OpName {
 typedef struct Decoder {
     Arena *arena;
     MlirTree *tree;
-    size_t size; // of the bytecode
-    VECTOR(const char *) strings;
+    size_t size;          // of the bytecode
+    VECTOR(Word) strings; // each has a NUL after it
     VECTOR(const char *) dialects;
     VECTOR(OpName) op_names;
     VECTOR(Entry) attributes;
@@ -52,7 +52,7 @@ typedef struct Decoder {
 // bytecode.c
 // A section of the given id, which comes next.
 Cursor take_section(Cursor *cursor, SectionId id);
-const char *take_string(const Decoder *decoder, Cursor *cursor);
+Word take_string(const Decoder *decoder, Cursor *cursor);
 void enter_entry(Decoder *decoder, const Cursor *cursor);
 
 // Each of these three reads an index, and gives the entry that it leads to.

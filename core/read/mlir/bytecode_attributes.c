@@ -135,7 +135,7 @@ static const MlirAttribute *decode_vhlo_attribute(Decoder *decoder, Cursor *curs
     case VHLO_INTEGER:
         return decode_number(decoder, cursor, code == VHLO_FLOAT);
     case VHLO_STRING:
-        return mlir_string(decoder->arena, take_string(decoder, cursor));
+        return mlir_bytes(decoder->arena, take_string(decoder, cursor));
     case VHLO_TENSOR:
         return decode_elements(decoder, cursor);
     case VHLO_TYPE:
@@ -153,7 +153,7 @@ static const MlirAttribute *decode_builtin_attribute(Decoder *decoder, Cursor *c
     case BUILTIN_DICTIONARY:
         return decode_dictionary(decoder, cursor);
     case BUILTIN_STRING:
-        return mlir_string(decoder->arena, take_string(decoder, cursor));
+        return mlir_bytes(decoder->arena, take_string(decoder, cursor));
     case BUILTIN_SYMBOL:
         return take_attribute(decoder, cursor);
     case BUILTIN_TYPE:

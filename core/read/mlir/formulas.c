@@ -18,7 +18,7 @@ Values import_conjugate(Import *import) {
 }
 
 Values import_constant_like(Import *import) {
-    Shape shape = import_shape(import);
+    Shape shape = shape_like_operand(import);
     uint64_t *element = NEW_ARRAY(import->arena, uint64_t, 2);
     if (type_is_inexact(shape.type))
         tenon_element_set(shape.type, element,

@@ -74,16 +74,39 @@ static int count_scan_inputs(const Import *import) {
     return (int)count;
 }
 
+// Stand-ins with the shapes that one step is given.
+static const Values *step_arguments(const Import *import, int inputs, int dim) {
+    Builder step = builder_start(import->arena, "step");
+    for (int i = 0; i < import->operands.count; i++) {
+        Shape shape = import->operands.at[i]->shape;
+        int64_t *dims = NEW_ARRAY(import->arena, int64_t, shape.rank);
+        int rank = 0;
+        for (int k = 0; k < shape.rank; k++)
+            if (i >= inputs || k != dim)
+                dims[rank++] = shape.dims[k];
+        build_parameter(&step, (Shape){shape.type, rank, dims});
+    }
+    return KEEP(import->arena, Values, step.parameters.count, step.parameters.at);
+}
+
+static Ints stacked_dims(Arena *arena, const Scan *scan, Shape slab) {
+    int64_t *dims = NEW_ARRAY(arena, int64_t, slab.rank + 1);
+    for (int i = 0, next = 0; i <= slab.rank; i++)
+        dims[i] = i == MIN(scan->dim, slab.rank) ? scan->length : slab.dims[next++];
+    return (Ints){slab.rank + 1, dims};
+}
+
 Values import_scan(Import *import) {
     Builder *b = import->builder;
     require_region_count(import, 1);
     const MlirRegion *region = import->source->regions.at;
     Scope *scope = start_scope(import, import->scope, "scan");
-    Values arguments = add_parameters(import, scope, region);
     int inputs = count_scan_inputs(import);
+    int dim = (int)clamp(integer_attribute(import, "dimension"), 0, TENON_MAX_RANK);
+    Values arguments = add_parameters(import, scope, region, step_arguments(import, inputs, dim));
     int carries = import->operands.count - inputs;
     Scan scan = {finish_scope(scope, import_region(import, scope, region, arguments)),
-                 (int)clamp(integer_attribute(import, "dimension"), 0, TENON_MAX_RANK),
+                 dim,
                  inputs,
                  import->shapes.count - carries,
                  -1,
@@ -96,13 +119,14 @@ Values import_scan(Import *import) {
         PUSH(b->arena, state, import->operands.at[i]);
         if (i < inputs)
             require_slabs(import, &scan, state.at[i]->shape, arguments.at[i]->shape);
-        else if (!shape_equal(state.at[i]->shape, arguments.at[i]->shape))
-            import_expected(import, "a carry of %s", SHAPE_TEXT(state.at[i]->shape));
     }
     for (int i = 0; i < scope->captured.count; i++)
         PUSH(b->arena, state, scope->captured.at[i]);
     for (int i = 0; i < scan.output_count; i++) {
-        require_slabs(import, &scan, import->shapes.at[i], scan.region->results[i]->shape);
+        Shape slab = scan.region->results[i]->shape;
+        if (shape_is_open(import->shapes.at[i]))
+            resolve_result(import, i, stacked_dims(b->arena, &scan, slab));
+        require_slabs(import, &scan, import->shapes.at[i], slab);
         PUSH(b->arena, state, build_zeros(b, import->shapes.at[i]));
     }
     if (scan.length > 0)
@@ -186,7 +210,7 @@ static Value *split_into_groups(const Import *import, tenon_dot dot, int ragged)
 // Where the ragged dimension is contracted, each group has a result. They come first.
 static Value *dot_by_groups(const Import *import, const tenon_dot *dot, Value *grouped) {
     Builder *b = import->builder;
-    Shape shape = import_shape(import);
+    Shape shape = open_result_shape(import);
     int groups = grouped->shape.rank - 1 - dot->lhs_contracting.count;
     if (groups < 0 || groups >= shape.rank)
         import_expected(import, "a result with a dimension of groups");
@@ -198,6 +222,7 @@ static Value *dot_by_groups(const Import *import, const tenon_dot *dot, Value *g
     }
     Value *product = build_op(b, TENON_OP_DOT, shape_of(shape.type, dims), dot, 2,
                               (Value *[]){grouped, import->operands.at[1]});
+    verify_new_nodes(import);
     return build_transpose(b, product, order);
 }
 
@@ -224,5 +249,5 @@ Values import_ragged_dot(Import *import) {
         dot->lhs_contracting = appended(b->arena, dot->lhs_contracting, left);
         dot->rhs_contracting = appended(b->arena, dot->rhs_contracting, group.at[0]);
     }
-    return one_value(import, build_op(b, TENON_OP_DOT, import_shape(import), dot, 2, factors));
+    return one_value(import, build_op(b, TENON_OP_DOT, open_result_shape(import), dot, 2, factors));
 }

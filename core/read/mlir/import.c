@@ -21,13 +21,19 @@ void import_fail(const Import *import, tenon_status status, const char *format, 
                source ? arena_format(arena, " (from %s)", source) : "");
 }
 
+const char *operation_label(const Import *import) {
+    const char *target = mlir_as_string(mlir_attribute(import->source, "call_target_name"));
+    return target ? target : import->source->name;
+}
+
 void import_expected(const Import *import, const char *format, ...) {
     tenon_error cause;
     va_list arguments;
     va_start(arguments, format);
     error_set_list(&cause, TENON_INVALID, format, arguments);
     va_end(arguments);
-    import_fail(import, TENON_INVALID, "%.200s: expected %s", import->source->name, cause.message);
+    import_fail(import, TENON_INVALID, "%.200s: expected %s", operation_label(import),
+                cause.message);
 }
 
 void require_operand_count(const Import *import, int count) {
@@ -40,14 +46,13 @@ void require_region_count(const Import *import, int count) {
         import_expected(import, "%d regions, found %d", count, import->source->regions.count);
 }
 
-Shape import_shape(const Import *import) {
-    if (import->shapes.count != 1)
-        import_expected(import, "1 result, found %d", import->shapes.count);
-    return import->shapes.at[0];
-}
-
 Values one_value(const Import *import, Value *value) {
     return (Values){1, COPY_ARRAY(import->arena, Value *, &value, 1)};
+}
+
+ValueVector copy_values(Arena *arena, Values values) {
+    Value **copy = COPY_ARRAY(arena, Value *, values.at, values.count);
+    return (ValueVector){copy, values.count, values.count};
 }
 
 Values apply_rule(Import *import, const Rule *rule) {
@@ -59,6 +64,32 @@ Values apply_rule(Import *import, const Rule *rule) {
     return rule->import ? rule->import(import) : add_plain_node(import);
 }
 
+typedef struct Verifying {
+    Arena arena;
+    Node *node;
+} Verifying;
+
+static void verify_alone(void *state) {
+    Verifying *verifying = state;
+    infer_node(&verifying->arena, verifying->node, "");
+}
+
+// The verifier's message starts with a line and a column, which bytecode does not have. It is
+// caught, so that it can start as all others do.
+void verify_new_nodes(const Import *import) {
+    Scope *scope = import->scope;
+    for (; scope->verified < scope->builder.nodes.count; scope->verified++) {
+        Verifying verifying = {.node = scope->builder.nodes.at[scope->verified]};
+        tenon_error error;
+        tenon_status status = arena_guard(&verifying.arena, verify_alone, &verifying, &error);
+        arena_release(&verifying.arena);
+        if (status != TENON_OK)
+            import_fail(import, status, "%s", error.message + strcspn(error.message, " ") + 1);
+        for (int i = 0; import->importer->specializes && i < verifying.node->result_count; i++)
+            require_resolved(import, verifying.node->results[i]->shape);
+    }
+}
+
 Values add_node_with_bodies(Import *import, Graph *const *bodies, int count) {
     tenon_node draft = {.op = import->rule->op,
                         .operand_count = import->operands.count,
@@ -68,36 +99,13 @@ Values add_node_with_bodies(Import *import, Graph *const *bodies, int count) {
                         .bodies = COPY_ARRAY(import->arena, Graph *, bodies, count),
                         .attributes = import->attributes};
     Node *node = build_node(import->builder, &draft, import->shapes.at);
+    verify_new_nodes(import);
     return (Values){node->result_count, node->results};
 }
 
 Values add_plain_node(Import *import) {
     require_region_count(import, 0);
     return add_node_with_bodies(import, NULL, 0);
-}
-
-typedef struct Verifying {
-    Arena arena;
-    Node *node;
-} Verifying;
-
-static void verify_alone(void *state) {
-    Verifying *verifying = state;
-    verify_node(&verifying->arena, verifying->node, "");
-}
-
-// The verifier's message starts with a line and a column, which bytecode does not have. It is
-// caught, so that it can start as all others do.
-static void verify_new_nodes(const Import *import) {
-    Scope *scope = import->scope;
-    for (; scope->verified < scope->builder.nodes.count; scope->verified++) {
-        Verifying verifying = {.node = scope->builder.nodes.at[scope->verified]};
-        tenon_error error;
-        tenon_status status = arena_guard(&verifying.arena, verify_alone, &verifying, &error);
-        arena_release(&verifying.arena);
-        if (status != TENON_OK)
-            import_fail(import, status, "%s", error.message + strcspn(error.message, " ") + 1);
-    }
 }
 
 static const tenon_origin *origin_of(Arena *arena, const MlirOp *op) {
@@ -131,16 +139,22 @@ static void import_operation(Import *import) {
     const Rule *rule = rule_of(import);
     import->operands = find_operands(import);
     for (int i = 0; i < op->results.count; i++)
-        add_shapes(import, op->results.at[i]->type, &import->shapes);
+        add_open_shapes(import, op->results.at[i]->type, &import->shapes);
+    if (strcmp(op->name, "stablehlo.custom_call") == 0)
+        take_shape_operands(import);
+    if (import->importer->repeats)
+        charge_repetition(import);
     import->builder->origin = origin_of(import->arena, op);
     Values results = apply_rule(import, rule);
     verify_new_nodes(import);
     if (results.count != import->shapes.count)
         import_expected(import, "%d results, found %d", results.count, import->shapes.count);
     for (int i = 0; i < results.count; i++)
-        if (!shape_equal(results.at[i]->shape, import->shapes.at[i]))
+        if (!shape_fits(results.at[i]->shape, import->shapes.at[i]))
             import_expected(import, "result %d to be %s, found %s", i,
                             SHAPE_TEXT(results.at[i]->shape), SHAPE_TEXT(import->shapes.at[i]));
+    if (import->importer->specializes)
+        results = fold_results(import, results);
     bind_values(import, import->scope, op->results, results);
 }
 

@@ -57,20 +57,40 @@ Values import_with_scalars(Import *import) {
     return add_plain_node(import);
 }
 
-// For CHLO's elementwise operations, whose operands broadcast as NumPy's do. One of lower rank
-// lies along the last dimensions, unless an attribute says along which.
-Values import_broadcasting(Import *import) {
-    Ints dims = shape_dims(import_shape(import));
-    Value **operands =
-        COPY_ARRAY(import->arena, Value *, import->operands.at, import->operands.count);
+// An operand of lower rank lies along the last dimensions, unless an attribute says along which.
+static Ints broadcast_mapping(const Import *import, int rank, int result_rank) {
+    Ints given = list_attribute_or(import, "broadcast_dimensions", 0, 0);
+    if (rank < result_rank && given.count > 0)
+        return given;
+    int64_t *last = NEW_ARRAY(import->arena, int64_t, rank);
+    for (int dim = 0; dim < rank; dim++)
+        last[dim] = result_rank - rank + dim;
+    return (Ints){rank, last};
+}
+
+static Ints broadcast_together(const Import *import, int result_rank) {
+    int64_t *dims = NEW_ARRAY(import->arena, int64_t, result_rank);
+    for (int dim = 0; dim < result_rank; dim++)
+        dims[dim] = 1;
     for (int i = 0; i < import->operands.count; i++) {
-        int rank = operands[i]->shape.rank;
-        int64_t *last = NEW_ARRAY(import->arena, int64_t, rank);
-        for (int dim = 0; dim < rank; dim++)
-            last[dim] = dims.count - rank + dim;
-        Ints given = list_attribute_or(import, "broadcast_dimensions", 0, 0);
-        Ints mapping = rank < dims.count && given.count > 0 ? given : (Ints){rank, last};
-        operands[i] = build_broadcast(import->builder, operands[i], dims, mapping);
+        Shape shape = import->operands.at[i]->shape;
+        Ints mapping = broadcast_mapping(import, shape.rank, result_rank);
+        for (int dim = 0; dim < MIN(shape.rank, mapping.count); dim++)
+            if (mapping.at[dim] >= 0 && mapping.at[dim] < result_rank && shape.dims[dim] != 1)
+                dims[mapping.at[dim]] = shape.dims[dim];
+    }
+    return (Ints){result_rank, dims};
+}
+
+// For CHLO's elementwise operations, whose operands broadcast as NumPy's do.
+Values import_broadcasting(Import *import) {
+    Shape result = open_result_shape(import);
+    if (shape_is_open(result))
+        result = resolve_result(import, 0, broadcast_together(import, result.rank));
+    Value **operands = copy_values(import->arena, import->operands).at;
+    for (int i = 0; i < import->operands.count; i++) {
+        Ints mapping = broadcast_mapping(import, operands[i]->shape.rank, result.rank);
+        operands[i] = build_broadcast(import->builder, operands[i], shape_dims(result), mapping);
     }
     import->operands.at = operands;
     return import->rule->op == TENON_OP_COMPARE ? import_compare(import) : add_plain_node(import);
@@ -80,14 +100,16 @@ Values import_broadcasting(Import *import) {
 Values import_broadcast(Import *import) {
     require_operand_count(import, 1);
     Ints sizes = list_attribute(import, "broadcast_sizes");
-    Shape result = import_shape(import);
-    if (!ints_equal(sizes, (Ints){MIN(sizes.count, result.rank), result.dims}))
-        import_expected(import, "sizes that start those of %s", SHAPE_TEXT(result));
-    int rank = import->operands.at[0]->shape.rank;
-    int64_t *mapping = NEW_ARRAY(import->arena, int64_t, rank);
-    for (int i = 0; i < rank; i++)
+    Shape operand = import->operands.at[0]->shape;
+    int64_t *dims = NEW_ARRAY(import->arena, int64_t, sizes.count + operand.rank);
+    memcpy(dims, sizes.at, sizes.count * sizeof *dims);
+    int64_t *mapping = NEW_ARRAY(import->arena, int64_t, operand.rank);
+    for (int i = 0; i < operand.rank; i++) {
         mapping[i] = sizes.count + i;
-    import->attributes->along.dimensions = (Ints){rank, mapping};
+        dims[mapping[i]] = operand.dims[i];
+    }
+    resolve_result(import, 0, (Ints){sizes.count + operand.rank, dims});
+    import->attributes->along.dimensions = (Ints){operand.rank, mapping};
     return add_plain_node(import);
 }
 
@@ -107,26 +129,26 @@ Values import_slice(Import *import) {
     const tenon_slice *slice = &import->attributes->slice;
     Ints limits = list_attribute(import, "limit_indices");
     Shape operand = import->operands.at[0]->shape;
-    Shape result = import_shape(import);
-    bool fits = limits.count == result.rank && slice->starts.count == result.rank &&
-                slice->strides.count == result.rank && operand.rank == result.rank;
-    for (int i = 0; fits && i < result.rank; i++) {
+    Shape result = open_result_shape(import);
+    int rank = operand.rank;
+    int64_t *dims = NEW_ARRAY(import->arena, int64_t, rank);
+    bool fits = limits.count == rank && slice->starts.count == rank && slice->strides.count == rank;
+    for (int i = 0; fits && i < rank; i++) {
         int64_t start = slice->starts.at[i];
         int64_t limit = limits.at[i];
         int64_t stride = slice->strides.at[i];
-        fits = start >= 0 && limit >= start && limit <= operand.dims[i] && stride >= 1 &&
-               result.dims[i] == (limit == start ? 0 : (limit - start - 1) / stride + 1);
+        fits = start >= 0 && limit >= start && limit <= operand.dims[i] && stride >= 1;
+        dims[i] = fits && limit > start ? (limit - start - 1) / stride + 1 : 0;
     }
-    if (!fits)
+    if (!fits || !shape_fits((Shape){result.type, rank, dims}, result))
         import_expected(import, "ranges that take %s from %s", SHAPE_TEXT(result),
                         SHAPE_TEXT(operand));
+    resolve_result(import, 0, (Ints){rank, dims});
     return add_plain_node(import);
 }
 
 Values import_dynamic_slice(Import *import) {
-    Shape result = import_shape(import);
-    if (!ints_equal(list_attribute(import, "slice_sizes"), shape_dims(result)))
-        import_expected(import, "the sizes of %s", SHAPE_TEXT(result));
+    resolve_result(import, 0, list_attribute(import, "slice_sizes"));
     return add_plain_node(import);
 }
 
@@ -139,17 +161,9 @@ Values import_dimension_size(Import *import) {
     return one_value(import, build_scalar(import->builder, TENON_S32, (double)operand.dims[dim]));
 }
 
-Values import_top_k(Import *import) {
-    import->attributes->top_k = (tenon_top_k){integer_attribute(import, "k"),
-                                              integer_attribute_or(import, "largest", true) != 0};
-    return add_plain_node(import);
-}
-
-// The last operand only repeats the result's shape.
 Values import_random(Import *import) {
     require_operand_count(import, 3);
-    import->operands.count = 2;
-    return add_plain_node(import);
+    return import_with_result_shape(import);
 }
 
 // The last dimension of the left operand meets the first of the right.

@@ -16,7 +16,8 @@ typedef struct ListBuffer {
 // dictionary.
 static const MlirAttribute *find_attribute(const Import *import, const char *name) {
     static const char *const holders[] = {"composite_attributes", "mhlo.attributes"};
-    const MlirAttribute *found = mlir_attribute(import->source, name);
+    const MlirAttribute *found = mlir_find(import->resolved, name);
+    found = found ? found : mlir_attribute(import->source, name);
     for (int i = 0; !found && i < COUNT_OF(holders); i++) {
         const MlirAttribute *holder = mlir_attribute(import->source, holders[i]);
         if (holder && holder->kind == MLIR_DICTIONARY)

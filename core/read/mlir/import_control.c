@@ -1,4 +1,4 @@
-// The importer: operations that have regions, and those that only pass arrays on.
+// The importer: loops, branches, and the operations that only pass arrays on.
 
 #include <inttypes.h>
 
@@ -32,41 +32,34 @@ Values import_tuple_element(Import *import) {
 Values import_inlined(Import *import) {
     require_region_count(import, 1);
     const MlirRegion *region = import->source->regions.at;
-    ShapeVector shapes = {0};
-    for (int i = 0; i < region->arguments.count; i++)
-        add_shapes(import, region->arguments.at[i]->type, &shapes);
+    ShapeVector shapes = argument_shapes(import, region);
     require_operand_count(import, shapes.count);
     for (int i = 0; i < shapes.count; i++)
-        if (!shape_equal(shapes.at[i], import->operands.at[i]->shape))
+        if (!shape_fits(import->operands.at[i]->shape, shapes.at[i]))
             import_fail(import, TENON_UNSUPPORTED,
                         "a program for several devices is not supported");
     return import_region(import, import->scope, region, import->operands);
 }
 
-// A region in a scope of its own, whose graph is not finished yet.
-typedef struct Body {
-    Scope *scope;
-    Values arguments, results;
-} Body;
-
-static Body start_body(const Import *import, int position) {
+Body start_body(const Import *import, int position, const Values *given) {
     const char *name = arena_format(import->arena, "region %d", position);
     Scope *scope = start_scope(import, import->scope, name);
-    return (Body){scope, add_parameters(import, scope, &import->source->regions.at[position])};
+    return (Body){scope,
+                  add_parameters(import, scope, &import->source->regions.at[position], given)};
 }
 
-static void fill_body(const Import *import, int position, Body *body) {
+void fill_body(const Import *import, int position, Body *body) {
     const MlirRegion *region = &import->source->regions.at[position];
+    Importer *importer = import->importer;
+    int deepest = importer->deepest;
+    importer->deepest = importer->depth;
     body->results = import_region(import, body->scope, region, body->arguments);
+    body->height = importer->deepest - importer->depth;
+    importer->deepest = MAX(deepest, importer->deepest);
 }
 
 static Graph *finish_body(Body body) {
     return finish_scope(body.scope, body.results);
-}
-
-static ValueVector copy_values(Arena *arena, Values values) {
-    Value **copy = COPY_ARRAY(arena, Value *, values.at, values.count);
-    return (ValueVector){copy, values.count, values.count};
 }
 
 static void share_captures(const Scope *from, Scope *to) {
@@ -74,13 +67,46 @@ static void share_captures(const Scope *from, Scope *to) {
         capture(to, from->captured.at[i]);
 }
 
+// Which arrays of a loop's state are known, and returned by its body just as they came.
+static const bool *find_fixed_state(const Import *import) {
+    bool *is_fixed = NEW_ARRAY(import->arena, bool, import->operands.count);
+    const MlirRegion *step = &import->source->regions.at[1];
+    if (!import->importer->specializes || step->ops.count == 0)
+        return is_fixed;
+    MlirValues returned = step->ops.at[step->ops.count - 1]->operands;
+    for (int i = 0, leaf = 0; i < MIN(returned.count, step->arguments.count); i++) {
+        const MlirValue *argument = step->arguments.at[i];
+        int end = MIN(leaf + argument->type->leaf_count, import->operands.count);
+        for (; leaf < end; leaf++)
+            is_fixed[leaf] =
+                returned.at[i] == argument && is_known_small(import->operands.at[leaf]);
+    }
+    return is_fixed;
+}
+
+static Values with_fixed_state(const Import *import, Builder *builder, Values state,
+                               const bool *is_fixed) {
+    ValueVector values = copy_values(import->arena, state);
+    for (int i = 0; i < MIN(values.count, import->operands.count); i++)
+        if (is_fixed[i])
+            values.at[i] = copy_known(builder, import->operands.at[i]);
+    return (Values){values.count, values.at};
+}
+
+static Body start_loop_body(const Import *import, int position, const bool *is_fixed) {
+    Body body = start_body(import, position, &import->operands);
+    body.arguments = with_fixed_state(import, &body.scope->builder, body.arguments, is_fixed);
+    return body;
+}
+
 // What either region uses from outside joins the state, and goes round unchanged.
 Values import_while(Import *import) {
     Arena *arena = import->arena;
     require_region_count(import, 2);
-    Body condition = start_body(import, 0);
+    const bool *is_fixed = find_fixed_state(import);
+    Body condition = start_loop_body(import, 0, is_fixed);
     fill_body(import, 0, &condition);
-    Body step = start_body(import, 1);
+    Body step = start_loop_body(import, 1, is_fixed);
     share_captures(condition.scope, step.scope);
     fill_body(import, 1, &step);
     share_captures(step.scope, condition.scope);
@@ -97,7 +123,8 @@ Values import_while(Import *import) {
     loop.operands = (Values){operands.count, operands.at};
     step.results = (Values){next.count, next.at};
     Graph *bodies[] = {finish_body(condition), finish_body(step)};
-    return (Values){import->shapes.count, add_node_with_bodies(&loop, bodies, 2).at};
+    Values state = {import->shapes.count, add_node_with_bodies(&loop, bodies, 2).at};
+    return with_fixed_state(import, import->builder, state, is_fixed);
 }
 
 // The branch that a selector known now chooses, or -1.
@@ -122,7 +149,7 @@ Values import_branches(Import *import) {
     ValueVector operands = copy_values(import->arena, import->operands);
     Graph **bodies = NEW_ARRAY(import->arena, Graph *, count);
     for (int i = 0; i < count; i++) {
-        Body branch = start_body(import, i);
+        Body branch = start_body(import, i, NULL);
         fill_body(import, i, &branch);
         bodies[i] = finish_body(branch);
         for (int k = 0; k < branch.scope->captured.count; k++)
@@ -130,55 +157,4 @@ Values import_branches(Import *import) {
     }
     import->operands = (Values){operands.count, operands.at};
     return add_node_with_bodies(import, bodies, count);
-}
-
-// Regions that are applied to elements have no way to receive anything else.
-static Graph **closed_bodies(const Import *import) {
-    Graph **bodies = NEW_ARRAY(import->arena, Graph *, import->source->regions.count);
-    for (int i = 0; i < import->source->regions.count; i++) {
-        Body body = start_body(import, i);
-        fill_body(import, i, &body);
-        if (body.scope->captured.count > 0)
-            import_fail(import, TENON_UNSUPPORTED,
-                        "a region of %s that uses a value from outside, other than a constant, is "
-                        "not supported",
-                        import->source->name);
-        bodies[i] = finish_body(body);
-    }
-    return bodies;
-}
-
-Values import_with_bodies(Import *import) {
-    return add_node_with_bodies(import, closed_bodies(import), import->source->regions.count);
-}
-
-Values import_sort(Import *import) {
-    int64_t dim = integer_attribute_or(import, "dimension", -1);
-    if (dim < 0 && import->operands.count > 0)
-        dim += import->operands.at[0]->shape.rank;
-    import->attributes->along.dimensions = ints_filled(import->arena, 1, dim);
-    return import_with_bodies(import);
-}
-
-static Value *promote(Builder *builder, Value *operand, tenon_type type) {
-    tenon_type own = operand->shape.type;
-    bool widens = type_is_inexact(own) == type_is_inexact(type) && type_bits(type) > type_bits(own);
-    return widens ? build_convert(builder, operand, type) : operand;
-}
-
-// For reduce, reduce_window and scatter, which may combine in wider types than their operands'.
-// The operands are two groups as long as the results, with a scatter's indices between them.
-Values import_reduction(Import *import) {
-    int count = import->shapes.count;
-    int second = import->operands.count - count;
-    if (second >= count) {
-        ValueVector operands = copy_values(import->arena, import->operands);
-        for (int i = 0; i < count; i++) {
-            tenon_type type = import->shapes.at[i].type;
-            operands.at[i] = promote(import->builder, operands.at[i], type);
-            operands.at[second + i] = promote(import->builder, operands.at[second + i], type);
-        }
-        import->operands.at = operands.at;
-    }
-    return import_with_bodies(import);
 }

@@ -1,15 +1,17 @@
 // The importer: functions, and the operations that call them.
 //
-// A program that JAX exports for several platforms hands the index of one from function to
-// function. Each is imported with that index known, so that other platforms' branches are dropped.
+// In a program with dynamic shapes or several platforms, a function has an instance for each set of
+// shapes and of known small integers that it is called with.
 
 #include <string.h>
 
+#include "ir/fold.h"
 #include "read/mlir/import.h"
 
 enum { MAX_NAME_LENGTH = 10000 };
 
 typedef struct Instance {
+    Ints key;
     Graph *graph;
     int height; // how deep it nests
 } Instance;
@@ -17,8 +19,8 @@ typedef struct Instance {
 typedef struct Function {
     Word name;
     const MlirOp *op;
-    bool is_open;
-    Instance instances[1 + MAX_PLATFORMS]; // the first is for NO_PLATFORM
+    int number;
+    bool is_open, has_instance;
 } Function;
 
 static const char *name_of(const MlirOp *function) {
@@ -43,7 +45,7 @@ void index_functions(Importer *importer, const MlirRegion *module) {
         if (find_function(importer, name))
             import_fail(&import, TENON_INVALID, "the function '%.200s' is defined twice", name);
         mlir_add_named(importer->arena, &importer->functions,
-                       KEEP(importer->arena, Function, mlir_word(name), op));
+                       KEEP(importer->arena, Function, mlir_word(name), op, i));
     }
 }
 
@@ -52,96 +54,137 @@ const MlirOp *find_function(const Importer *importer, const char *name) {
     return function ? function->op : NULL;
 }
 
-int known_index(Value *value) {
-    if (value->shape.rank != 0 || type_is_inexact(value->shape.type))
-        return -1;
-    // An index this small survives a conversion to any integer type.
-    if (is_op(value, TENON_OP_CONVERT) && type_bits(value->shape.type) >= 8)
-        value = value->node->operands[0];
-    if (!is_op(value, TENON_OP_CONSTANT) || type_is_inexact(value->shape.type))
-        return -1;
-    int64_t index = element_index(value->shape.type, value->node->literal);
-    return index >= 0 && index <= INT8_MAX ? (int)index : -1;
+ShapeVector declared_results(const Import *function) {
+    const MlirType *type = required_attribute(function, "function_type", MLIR_TYPE)->type;
+    if (type->kind != MLIR_FUNCTION)
+        import_expected(function, "a function's type");
+    ShapeVector shapes = {0};
+    for (int i = 0; i < type->results.count; i++)
+        add_open_shapes(function, type->results.at[i], &shapes);
+    return shapes;
 }
 
 static void check_results(const Import *import, Values results) {
-    const MlirType *type = required_attribute(import, "function_type", MLIR_TYPE)->type;
-    if (type->kind != MLIR_FUNCTION)
-        import_expected(import, "a function's type");
-    ShapeVector shapes = {0};
-    for (int i = 0; i < type->results.count; i++)
-        add_shapes(import, type->results.at[i], &shapes);
+    ShapeVector shapes = declared_results(import);
     if (shapes.count != results.count)
         import_expected(import, "it to return %d arrays, found %d", shapes.count, results.count);
     for (int i = 0; i < shapes.count; i++)
-        if (!shape_equal(shapes.at[i], results.at[i]->shape))
+        if (!shape_fits(results.at[i]->shape, shapes.at[i]))
             import_expected(import, "result %d to be %s, found %s", i, SHAPE_TEXT(shapes.at[i]),
                             SHAPE_TEXT(results.at[i]->shape));
 }
 
-static Values with_platform(const Import *import, Scope *scope, Values parameters, int platform) {
-    if (parameters.count == 0 || parameters.at[0]->shape.rank != 0 ||
-        !type_is_integer(parameters.at[0]->shape.type))
-        import_expected(import, "the index of a platform as its first argument");
-    Value **arguments = COPY_ARRAY(import->arena, Value *, parameters.at, parameters.count);
-    arguments[0] = build_scalar(&scope->builder, arguments[0]->shape.type, platform);
-    return (Values){parameters.count, arguments};
+const MlirRegion *function_body(const Import *function) {
+    const MlirOp *op = function->source;
+    if (op->regions.count != 1 || op->regions.at[0].ops.count == 0)
+        import_fail(function, TENON_INVALID, "the function '%.200s' has no body", name_of(op));
+    return op->regions.at;
 }
 
-static Graph *build_function(Importer *importer, const MlirOp *op, int platform) {
-    const Import *import = &(Import){importer, .arena = importer->arena, .source = op};
-    if (op->regions.count != 1 || op->regions.at[0].ops.count == 0)
-        import_fail(import, TENON_INVALID, "the function '%.200s' has no body", name_of(op));
+static Graph *build_function(const Import *caller, const MlirOp *op, const Values *given) {
+    const Import *import = &(Import){caller->importer, .arena = caller->arena, .source = op};
+    const MlirRegion *body = function_body(import);
     Scope *scope = start_scope(import, NULL, name_of(op));
-    Values arguments = add_parameters(import, scope, op->regions.at);
-    if (platform != NO_PLATFORM)
-        arguments = with_platform(import, scope, arguments, platform);
-    Values results = import_region(import, scope, op->regions.at, arguments);
+    Values parameters = add_parameters(given ? caller : import, scope, body, given);
+    ValueVector arguments = copy_values(import->arena, parameters);
+    for (int i = 0; given && i < given->count; i++)
+        if (is_known_small(given->at[i]))
+            arguments.at[i] = copy_known(&scope->builder, given->at[i]);
+    Values results = import_region(import, scope, body, (Values){arguments.count, arguments.at});
     check_results(import, results);
     return finish_scope(scope, results);
 }
 
-Graph *import_function(const Import *caller, const MlirOp *op, int platform) {
+// All that tells one instance from another.
+static Ints instance_key(Arena *arena, const Function *function, const Values *arguments) {
+    VECTOR(int64_t) key = {0};
+    PUSH(arena, key, function->number);
+    for (int i = 0; arguments && i < arguments->count; i++) {
+        Value *argument = arguments->at[i];
+        Shape shape = argument->shape;
+        int64_t known = is_known_small(argument) ? value_elements(argument) : 0;
+        PUSH(arena, key, known << 16 | shape.rank << 8 | (int)shape.type);
+        for (int dim = 0; dim < shape.rank; dim++)
+            PUSH(arena, key, shape.dims[dim]);
+        for (int k = 0; k < known; k++)
+            PUSH(arena, key, (int64_t)element_bits(shape.type, known_element(argument, k)));
+    }
+    return (Ints){key.count, key.at};
+}
+
+static bool has_key(const void *instance, const void *key) {
+    return ints_equal(((const Instance *)instance)->key, *(const Ints *)key);
+}
+
+// Each of a few functions could call the next with two new numbers. The cost is the memory taken,
+// and as much again for what is only searched.
+void charge_repetition(const Import *import) {
+    Importer *importer = import->importer;
+    const MlirOp *op = import->source;
+    size_t searched = strlen(op->name) + import->operands.count +
+                      (op->attributes.count + op->more_attributes.count) * sizeof(MlirEntry);
+    size_t used = import->arena->total - import->arena->room;
+    importer->repeat_allowance -= (int64_t)(used - importer->charged_up_to + searched);
+    importer->charged_up_to = used;
+    if (importer->repeat_allowance < 0)
+        import_fail(import, TENON_UNSUPPORTED,
+                    "functions are called with too many different shapes and sizes");
+}
+
+static void build_instance(const Import *caller, Function *function, const Values *arguments,
+                           Instance *instance) {
+    Importer *importer = caller->importer;
+    int deepest = importer->deepest;
+    bool repeated = importer->repeats;
+    importer->deepest = importer->depth;
+    importer->repeats |= function->has_instance;
+    if (!repeated)
+        importer->charged_up_to = caller->arena->total - caller->arena->room;
+    function->is_open = function->has_instance = true;
+    instance->graph = build_function(caller, function->op, arguments);
+    if (importer->repeats)
+        charge_repetition(caller);
+    function->is_open = false;
+    instance->height = importer->deepest - importer->depth;
+    importer->deepest = deepest;
+    importer->repeats = repeated;
+}
+
+Graph *import_function(const Import *caller, const MlirOp *op, const Values *arguments) {
     Importer *importer = caller->importer;
     Function *function = mlir_find_named(&importer->functions, mlir_word(name_of(op)));
     if (function->is_open)
         import_fail(caller, TENON_UNSUPPORTED, "the function '%.200s' calls itself", name_of(op));
-    if (platform >= MAX_PLATFORMS)
-        import_fail(caller, TENON_UNSUPPORTED, "more than %d platforms are not supported",
-                    MAX_PLATFORMS);
-    Instance *instance = &function->instances[1 + platform];
-    if (!instance->graph) {
-        int deepest = importer->deepest;
-        importer->deepest = importer->depth;
-        function->is_open = true;
-        instance->graph = build_function(importer, op, platform);
-        function->is_open = false;
-        instance->height = importer->deepest - importer->depth;
-        importer->deepest = deepest;
+    Ints key = instance_key(caller->arena, function, arguments);
+    uint64_t hash = hash_bytes(0, key.at, key.count * sizeof *key.at);
+    Instance *instance = table_find(&importer->instances, hash, has_key, &key);
+    if (!instance) {
+        instance = KEEP(caller->arena, Instance, key);
+        build_instance(caller, function, arguments, instance);
+        table_add(caller->arena, &importer->instances, hash, instance);
     }
     enter_body(caller, instance->height);
     return instance->graph;
 }
 
-static bool takes_platform(const MlirOp *function) {
-    const MlirAttribute *all = mlir_attribute(function, "arg_attrs");
-    if (!all || all->kind != MLIR_LIST || all->list.count == 0 ||
-        all->list.at[0]->kind != MLIR_DICTIONARY)
-        return false;
-    const char *mark =
-        mlir_as_string(mlir_find(all->list.at[0]->dictionary, "jax.global_constant"));
-    return mark && strcmp(mark, "_platform_index") == 0;
-}
-
-static Values call_named(Import *import, const char *attribute) {
-    const char *name = symbol_attribute(import, attribute);
+static const MlirOp *require_function(const Import *import, const char *name) {
     const MlirOp *function = find_function(import->importer, name);
     if (!function)
         import_fail(import, TENON_INVALID, "there is no function '%.200s'", name);
-    int platform = NO_PLATFORM;
-    if (takes_platform(function) && import->operands.count > 0)
-        platform = known_index(import->operands.at[0]);
-    Graph *body = import_function(import, function, platform);
+    return function;
+}
+
+Graph *import_called_computation(const Import *import) {
+    MlirList names = required_attribute(import, "called_computations", MLIR_LIST)->list;
+    if (names.count != 1 || !mlir_as_string(names.at[0]) || names.at[0]->length > MAX_NAME_LENGTH)
+        import_expected(import, "one function in called_computations");
+    return import_function(import, require_function(import, names.at[0]->string), NULL);
+}
+
+static Values call_named(Import *import, const char *attribute) {
+    const MlirOp *function = require_function(import, symbol_attribute(import, attribute));
+    const Values *arguments = import->importer->specializes ? &import->operands : NULL;
+    Graph *body = import_function(import, function, arguments);
     return add_node_with_bodies(import, &body, 1);
 }
 

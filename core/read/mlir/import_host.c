@@ -75,7 +75,7 @@ Values import_custom_call(Import *import) {
             add_settings(import, &settings, config->dictionary);
         if (mlir_as_string(config)) {
             call.config = config->string;
-            call.config_size = strlen(config->string);
+            call.config_size = config->length;
         }
     }
     return add_call(import, call, settings, import->operands);
@@ -151,11 +151,12 @@ Values import_collective(Import *import) {
     bool permutes = strcmp(import->source->name, "stablehlo.collective_permute") == 0;
     bool is_listed = lists_device(import, permutes ? "source_target_pairs" : "replica_groups");
     if (permutes && !is_listed)
-        return one_value(import, build_zeros(import->builder, import_shape(import)));
+        return one_value(import, build_zeros(import->builder, shape_like_operand(import)));
     int count = MIN(import->operands.count, import->shapes.count);
     Value **results = NEW_ARRAY(import->arena, Value *, count);
     for (int i = 0; i < count; i++) {
-        if (!shape_same_dims(import->operands.at[i]->shape, import->shapes.at[i]))
+        Shape operand = import->operands.at[i]->shape;
+        if (!shape_fits(operand, shape_with_type(import->shapes.at[i], operand.type)))
             import_fail(import, TENON_UNSUPPORTED,
                         "a program for several devices is not supported");
         results[i] =
@@ -176,7 +177,7 @@ static Values call_function(const Import *import, const MlirAttribute *symbol, V
     const MlirOp *function = name ? find_function(import->importer, name) : NULL;
     if (!function)
         import_expected(import, "the names of functions");
-    Graph *callee = import_function(import, function, NO_PLATFORM);
+    Graph *callee = import_function(import, function, NULL);
     if (callee->parameter_count != operands.count)
         import_expected(import, "%d operands for '%.200s'", callee->parameter_count, name);
     Node *call = build_call(import->builder, callee, operands.at);

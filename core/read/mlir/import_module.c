@@ -5,6 +5,9 @@
 
 #include "read/mlir/import.h"
 
+// For importing functions more than once: a fixed amount, and more for each value in the program.
+enum { REPEAT_ALLOWANCE = 128 << 20, REPEAT_ALLOWANCE_PER_VALUE = 4 << 10 };
+
 typedef struct Ports {
     tenon_port *at;
     int count;
@@ -64,21 +67,21 @@ static const MlirAttribute *port_attribute(const MlirOp *function, const char *l
 }
 
 // Names the leaves of a tuple "name[0][1]".
-static void add_ports(Arena *arena, Ports *ports, Value *const *values, const MlirType *type,
+static void add_ports(Arena *arena, Ports *ports, const Shape *shapes, const MlirType *type,
                       const char *name) {
     if (type->kind != MLIR_TUPLE) {
-        ports->at[ports->count] = (tenon_port){name, values[ports->count]->shape, TENON_KEPT, -1};
+        ports->at[ports->count] = (tenon_port){name, shapes[ports->count], TENON_KEPT, -1};
         ports->count++;
         return;
     }
     for (int i = 0; i < type->members.count; i++)
-        add_ports(arena, ports, values, type->members.at[i],
+        add_ports(arena, ports, shapes, type->members.at[i],
                   arena_format(arena, "%.200s[%d]", name, i));
 }
 
-static Ports make_results(const Import *import, Graph *graph) {
+static Ports make_results(const Import *import, ShapeVector shapes) {
     Arena *arena = import->arena;
-    Ports ports = {NEW_ARRAY(arena, tenon_port, graph->result_count)};
+    Ports ports = {NEW_ARRAY(arena, tenon_port, shapes.count)};
     MlirTypes types = required_attribute(import, "function_type", MLIR_TYPE)->type->results;
     for (int i = 0; i < types.count; i++) {
         const char *name =
@@ -88,7 +91,7 @@ static Ports make_results(const Import *import, Graph *graph) {
             name = arena_format(arena, "result%.200s", name);
         if (!name)
             name = types.count == 1 ? "result" : arena_format(arena, "result[%d]", i);
-        add_ports(arena, &ports, graph->results, types.at[i], name);
+        add_ports(arena, &ports, shapes.at, types.at[i], name);
     }
     return ports;
 }
@@ -112,7 +115,8 @@ static void add_alias(const Import *import, Ports parameters, Ports results, int
     tenon_port *result = &results.at[index];
     if (result->alias >= 0)
         import_fail(import, TENON_INVALID, "'%.200s' is aliased twice", result->name);
-    if (tenon_shape_bytes(result->shape) != tenon_shape_bytes(parameter->shape))
+    bool are_known = !shape_is_open(result->shape) && !shape_is_open(parameter->shape);
+    if (are_known && tenon_shape_bytes(result->shape) != tenon_shape_bytes(parameter->shape))
         import_fail(import, TENON_INVALID,
                     "'%.200s', %s, cannot alias parameter '%.200s', %s: their sizes differ",
                     result->name, SHAPE_TEXT(result->shape), parameter->name,
@@ -122,14 +126,14 @@ static void add_alias(const Import *import, Ports parameters, Ports results, int
     result->alias = parameters.count - 1;
 }
 
-static Ports make_parameters(const Import *import, Graph *graph, Ports results) {
+static Ports make_parameters(const Import *import, ShapeVector shapes, Ports results) {
     const MlirOp *function = import->source;
     MlirValues arguments = function->regions.at[0].arguments;
-    Ports ports = {NEW_ARRAY(import->arena, tenon_port, graph->parameter_count)};
+    Ports ports = {NEW_ARRAY(import->arena, tenon_port, shapes.count)};
     for (int i = 0; i < arguments.count; i++) {
         int first = ports.count;
         const MlirType *type = arguments.at[i]->type;
-        add_ports(import->arena, &ports, graph->parameters, type, argument_name(import, i, first));
+        add_ports(import->arena, &ports, shapes.at, type, argument_name(import, i, first));
         const MlirAttribute *donor = port_attribute(function, "arg_attrs", i, "jax.buffer_donor");
         if (donor && donor->kind == MLIR_INTEGER && donor->integer)
             for (int leaf = first; leaf < ports.count; leaf++)
@@ -157,20 +161,84 @@ static const char *module_name(Arena *arena, const MlirOp *module) {
     return name;
 }
 
-const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform) {
+static ShapeVector shapes_of(Arena *arena, Value *const *values, int count) {
+    ShapeVector shapes = {0};
+    for (int i = 0; i < count; i++)
+        PUSH(arena, shapes, values[i]->shape);
+    return shapes;
+}
+
+static void set_ports(const Import *import, Module *module, ShapeVector parameters,
+                      ShapeVector results) {
+    Ports ports = make_results(import, results);
+    module->results = ports.at;
+    module->parameters = make_parameters(import, parameters, ports).at;
+}
+
+static bool has_open_argument(const MlirRegion *body) {
+    for (int i = 0; i < body->arguments.count; i++)
+        if (body->arguments.at[i]->type->is_dynamic)
+            return true;
+    return false;
+}
+
+static void describe_entry(const Import *import, Module *module) {
+    ShapeVector parameters = argument_shapes(import, function_body(import));
+    ShapeVector results = declared_results(import);
+    set_ports(import, module, parameters, results);
+    module->entry = KEEP(import->arena, tenon_graph, .parameter_count = parameters.count,
+                         .result_count = results.count);
+}
+
+static void require_platform_argument(const Import *import) {
+    ShapeVector declared = argument_shapes(import, function_body(import));
+    if (declared.count == 0 || declared.at[0].rank != 0 || !type_is_integer(declared.at[0].type))
+        import_expected(import, "the index of a platform as its first argument");
+}
+
+// What a caller would pass to the entry.
+static const Values *entry_arguments(const Import *import, int platform, const Shape *given) {
+    ShapeVector declared = argument_shapes(import, function_body(import));
+    Builder caller = builder_start(import->arena, "caller");
+    for (int i = 0; i < declared.count; i++)
+        build_parameter(&caller, given ? given[i] : declared.at[i]);
+    if (platform != NO_PLATFORM)
+        caller.parameters.at[0] = build_scalar(&caller, declared.at[0].type, platform);
+    return KEEP(import->arena, Values, caller.parameters.count, caller.parameters.at);
+}
+
+static void import_entry(const Import *import, Module *module, int platform, const Shape *shapes) {
+    Arena *arena = import->arena;
+    const Values *arguments =
+        import->importer->specializes ? entry_arguments(import, platform, shapes) : NULL;
+    Graph *entry = import_function(import, import->source, arguments);
+    set_ports(import, module, shapes_of(arena, entry->parameters, entry->parameter_count),
+              shapes_of(arena, entry->results, entry->result_count));
+    module->entry = entry;
+}
+
+const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform, const Shape *shapes) {
     if (tree->top.ops.count == 0)
         arena_fail(arena, TENON_INVALID, "%s: expected a module or a function", tree->file);
-    Importer importer = {arena, tree->file,
-                         .bindings = NEW_ARRAY(arena, Binding, tree->value_count)};
+    Importer importer = {
+        arena, tree->file, .bindings = NEW_ARRAY(arena, Binding, tree->value_count),
+        .specializes = platform != NO_PLATFORM || needs_specializing(&tree->top),
+        .repeat_allowance =
+            REPEAT_ALLOWANCE + (int64_t)REPEAT_ALLOWANCE_PER_VALUE * tree->value_count};
     Import import = {&importer, .arena = arena};
-    const MlirOp *module = find_module(&import, tree);
-    const MlirRegion *functions = module ? module->regions.at : &tree->top;
+    const MlirOp *outermost = find_module(&import, tree);
+    const MlirRegion *functions = outermost ? outermost->regions.at : &tree->top;
     index_rules(&importer);
     index_functions(&importer, functions);
     import.source = find_entry(&import, functions);
-    Graph *entry = import_function(&import, import.source, platform);
-    Ports results = make_results(&import, entry);
-    Ports parameters = make_parameters(&import, entry, results);
-    return KEEP(arena, Module, .name = module_name(arena, module), .entry = entry,
-                .parameters = parameters.at, .results = results.at);
+    if (platform != NO_PLATFORM)
+        require_platform_argument(&import);
+    Module *module = KEEP(arena, Module, .name = module_name(arena, outermost));
+    if (!shapes && has_open_argument(function_body(&import))) {
+        describe_entry(&import, module);
+        module->symbolic = KEEP(arena, Symbolic, tree);
+    } else {
+        import_entry(&import, module, platform, shapes);
+    }
+    return module;
 }

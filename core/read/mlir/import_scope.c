@@ -1,50 +1,6 @@
-// The importer: the arrays that MLIR's types and values stand for, in each graph that uses them.
-
-#include <string.h>
+// The importer: the arrays that MLIR's values stand for, in each graph that uses them.
 
 #include "read/mlir/import.h"
-
-// Tuples let a small file name any number of arrays.
-enum { MAX_TUPLE_LEAVES_IN_ALL = 4 * 1000 * 1000 };
-
-static void count_tuple_leaves(const Import *import, int count) {
-    import->importer->tuple_leaves += count;
-    if (import->importer->tuple_leaves > MAX_TUPLE_LEAVES_IN_ALL)
-        import_fail(import, TENON_UNSUPPORTED, "tuples hold more than %d arrays in all",
-                    MAX_TUPLE_LEAVES_IN_ALL);
-}
-
-static Shape shape_of_tensor(const Import *import, const MlirType *type) {
-    const MlirType *element = type->kind == MLIR_TENSOR ? type->element : type;
-    const char *name = mlir_type_name(element);
-    if (strncmp(name, "!quant.", strlen("!quant.")) == 0)
-        import_fail(import, TENON_UNSUPPORTED, "the quantized type '%.200s' is not supported",
-                    name);
-    if (type == element && strcmp(name, "!stablehlo.token") == 0)
-        return token_shape();
-    Shape shape;
-    if (type->kind != MLIR_TENSOR || !mlir_element_type(element, &shape.type))
-        import_fail(import, TENON_UNSUPPORTED, "the type '%.200s' is not supported", name);
-    if (type->dims.count > TENON_MAX_RANK)
-        import_fail(import, TENON_UNSUPPORTED, "a rank above %d is not supported", TENON_MAX_RANK);
-    if (type->unranked || ints_find(type->dims, MLIR_DYNAMIC) >= 0)
-        import_fail(import, TENON_UNSUPPORTED,
-                    "a dynamic dimension is not supported; export the program with fixed shapes");
-    shape = shape_of(shape.type, type->dims);
-    if (shape_problem(shape))
-        import_fail(import, TENON_INVALID, "%s: %s", SHAPE_TEXT(shape), shape_problem(shape));
-    return shape;
-}
-
-void add_shapes(const Import *import, const MlirType *type, ShapeVector *shapes) {
-    if (type->kind != MLIR_TUPLE) {
-        PUSH(import->arena, *shapes, shape_of_tensor(import, type));
-        return;
-    }
-    count_tuple_leaves(import, type->members.count);
-    for (int i = 0; i < type->members.count; i++)
-        add_shapes(import, type->members.at[i], shapes);
-}
 
 void enter_body(const Import *import, int levels) {
     Importer *importer = import->importer;
@@ -97,13 +53,20 @@ Graph *finish_scope(Scope *scope, Values results) {
     return builder_finish(builder, results.at, results.count);
 }
 
-Values add_parameters(const Import *import, Scope *scope, const MlirRegion *region) {
-    ShapeVector shapes = {0};
-    for (int i = 0; i < region->arguments.count; i++)
-        add_shapes(import, region->arguments.at[i]->type, &shapes);
+Values add_parameters(const Import *import, Scope *scope, const MlirRegion *region,
+                      const Values *given) {
+    ShapeVector shapes = argument_shapes(import, region);
+    if (given && given->count != shapes.count)
+        import_expected(import, "%d operands, found %d", shapes.count, given->count);
     Value **parameters = NEW_ARRAY(import->arena, Value *, shapes.count);
-    for (int i = 0; i < shapes.count; i++)
-        parameters[i] = build_parameter(&scope->builder, shapes.at[i]);
+    for (int i = 0; i < shapes.count; i++) {
+        Shape shape = given ? given->at[i]->shape : shapes.at[i];
+        if (!shape_fits(shape, shapes.at[i]))
+            import_expected(import, "operand %d to be %s, found %s", i, SHAPE_TEXT(shapes.at[i]),
+                            SHAPE_TEXT(shape));
+        require_resolved(import, shape);
+        parameters[i] = build_parameter(&scope->builder, shape);
+    }
     return (Values){shapes.count, parameters};
 }
 
@@ -125,6 +88,8 @@ static Value *make_inner(Scope *scope, Value *outer) {
     Value *scalar = splat_source(outer);
     if (scalar && is_op(scalar, TENON_OP_CONSTANT))
         return build_splat(builder, capture(scope, scalar), shape_dims(outer->shape));
+    if (is_known_small(outer))
+        return copy_known(builder, outer);
     PUSH(builder->arena, scope->captured, outer);
     return build_parameter(builder, outer->shape);
 }

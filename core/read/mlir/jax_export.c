@@ -1,7 +1,8 @@
 // The reader of jax.export files.
 //
-// The module's main takes the index of a platform, if there are several, and then only those
-// arguments that it uses. The program that is read takes just what the user passed to export.
+// The module's main takes the index of a platform, if there are several, a token for each ordered
+// effect, and then only those arguments that it uses. It returns the tokens first. The program that
+// is read takes and returns just what the user's function did.
 
 #include "read/mlir/jax_export.h"
 
@@ -9,12 +10,11 @@
 #include <string.h>
 
 #include "ir/builder.h"
-#include "read/mlir/flatbuffer.h"
+#include "read/mlir/jax_values.h"
 #include "read/mlir/tree.h"
 
-// The slots of the schema's tables Exported and AbstractValue.
+// The slots of the schema's table Exported.
 enum {
-    EXPORTED_INPUTS = 3,
     EXPORTED_OLD_DEVICE_COUNT = 6,
     EXPORTED_PLATFORMS = 9,
     EXPORTED_ORDERED_EFFECTS = 10,
@@ -22,50 +22,18 @@ enum {
     EXPORTED_CONVENTION = 14,
     EXPORTED_KEPT_INPUTS = 15,
     EXPORTED_DEVICE_COUNT = 18,
-    EXPORTED_UNIQUE_VALUES = 19,
-    EXPORTED_INPUT_INDICES = 22,
 };
-enum { VALUE_SHAPE = 1, VALUE_TYPE = 2 };
 
 enum { OLDEST_CONVENTION = 9, NEWEST_CONVENTION = 10 };
 
-// By the schema's codes. An array of random keys is passed as its data, which has a further
-// dimension.
-static const struct {
-    const char *name;
-    int key_words;
-} element_types[] = {
-    {"i1"},
-    {"i8"},
-    {"i16"},
-    {"i32"},
-    {"i64"},
-    {"ui8"},
-    {"ui16"},
-    {"ui32"},
-    {"ui64"},
-    {"f16"},
-    {"f32"},
-    {"f64"},
-    {"complex<f32>"},
-    {"complex<f64>"},
-    {"bf16"},
-    {"i4"},
-    {"ui4"},
-    {"f8E4M3B11FNUZ"},
-    {"f8E4M3FN"},
-    {"f8E4M3FNUZ"},
-    {"f8E5M2"},
-    {"f8E5M2FNUZ"},
-    {"i1"} /* float0 */,
-    {"f8E4M3"},
-    {"f8E3M4"},
-    {"f8E8M0FNU"},
-    {"f4E2M1FN"},
-    {"ui32", 2},
-    {"ui32", 4},
-    {"ui32", 4},
-};
+typedef struct Exported {
+    const MlirTree *tree;
+    int platform;
+    int token_count;      // among main's parameters, and among its results
+    PortVector arguments; // those of the user's function
+    const Module *inner;  // of main, as it was first imported
+    const int *sources;   // for each parameter of main, the argument that it is, or -1
+} Exported;
 
 // It has no magic number. It starts with the small, aligned offset of its root, as no text does.
 bool is_jax_export(const char *bytes, size_t size) {
@@ -78,58 +46,6 @@ bool is_jax_export(const char *bytes, size_t size) {
 static Word take_text(Cursor *cursor) {
     FlatVector text = take_flat_vector(cursor, 1);
     return (Word){cursor_bytes(&text.items), text.count};
-}
-
-// A dimension is written as text, since it may be an expression.
-static int64_t take_dimension(Cursor *cursor) {
-    Cursor place = *cursor;
-    Word text = take_text(cursor);
-    char digits[24] = "";
-    memcpy(digits, text.text, MIN(text.length, sizeof digits - 1));
-    int64_t size;
-    if (!element_parse(TENON_S64, digits, &size))
-        cursor_fail(&place, TENON_UNSUPPORTED,
-                    "the symbolic dimension '%.*s' is not supported; export the program with "
-                    "fixed shapes",
-                    WORD_TEXT(text));
-    return size;
-}
-
-static Shape read_shape(Arena *arena, Cursor item) {
-    FlatTable value = take_flat_table(&item);
-    uint64_t code = flat_integer(value, VALUE_TYPE, 1);
-    if (code >= COUNT_OF(element_types))
-        cursor_fail(&value.start, TENON_UNSUPPORTED,
-                    "JAX's element type number %" PRIu64 " is not supported", code);
-    tenon_type type;
-    if (!mlir_element_type(mlir_named_type(arena, element_types[code].name), &type))
-        cursor_fail(&value.start, TENON_UNSUPPORTED, "the type '%s' is not supported",
-                    element_types[code].name);
-    FlatVector sizes = flat_vector(value, VALUE_SHAPE, FLAT_OFFSET_SIZE);
-    if (sizes.count > TENON_MAX_RANK)
-        cursor_fail(&value.start, TENON_UNSUPPORTED, "a rank above %d is not supported",
-                    TENON_MAX_RANK);
-    VECTOR(int64_t) dims = {0};
-    for (size_t i = 0; i < sizes.count; i++)
-        PUSH(arena, dims, take_dimension(&sizes.items));
-    if (element_types[code].key_words > 0)
-        PUSH(arena, dims, element_types[code].key_words);
-    Shape shape = {type, dims.count, dims.at};
-    if (shape_problem(shape))
-        cursor_fail(&value.start, TENON_INVALID, "%s: %s", SHAPE_TEXT(shape), shape_problem(shape));
-    return shape;
-}
-
-// Newer files list each abstract value once, and refer to it by index.
-static void add_inputs(Builder *builder, FlatTable exported) {
-    FlatVector indices = flat_vector(exported, EXPORTED_INPUT_INDICES, 4);
-    bool is_indexed = indices.count > 0;
-    FlatVector values = flat_vector(exported, is_indexed ? EXPORTED_UNIQUE_VALUES : EXPORTED_INPUTS,
-                                    FLAT_OFFSET_SIZE);
-    for (size_t i = 0; i < (is_indexed ? indices.count : values.count); i++) {
-        uint64_t index = is_indexed ? take_unsigned(&indices.items, 4) : i;
-        build_parameter(builder, read_shape(builder->arena, flat_item(values, index)));
-    }
 }
 
 // The platform only chooses among lowerings, and any of them runs on any device. The first name in
@@ -163,85 +79,147 @@ static void check_supported(FlatTable exported) {
     if (flat_integer(exported, EXPORTED_DEVICE_COUNT, 4) > 1 ||
         flat_integer(exported, EXPORTED_OLD_DEVICE_COUNT, 2) > 1)
         cursor_fail(place, TENON_UNSUPPORTED, "a program for several devices is not supported");
-    if (flat_vector(exported, EXPORTED_ORDERED_EFFECTS, FLAT_OFFSET_SIZE).count > 0)
-        cursor_fail(place, TENON_UNSUPPORTED, "a program with ordered effects is not supported");
 }
 
-// The operands of main. The first is there only to be ignored, if it is the platform's index.
-static ValueVector choose_operands(Builder *builder, FlatTable exported, Graph *callee,
-                                   bool has_platform) {
-    ValueVector operands = {0};
-    if (has_platform)
-        PUSH(builder->arena, operands, build_zeros(builder, callee->parameters[0]->shape));
-    FlatVector kept = flat_vector(exported, EXPORTED_KEPT_INPUTS, 2);
-    if (kept.count + has_platform != (size_t)callee->parameter_count)
+static int count_tokens(FlatTable table, const Exported *exported) {
+    FlatVector effects = flat_vector(table, EXPORTED_ORDERED_EFFECTS, FLAT_OFFSET_SIZE);
+    const Module *inner = exported->inner;
+    int first = exported->platform != NO_PLATFORM;
+    int count = 0;
+    for (; (size_t)count < effects.count; count++) {
+        bool has_token = first + count < inner->entry->parameter_count &&
+                         count < inner->entry->result_count &&
+                         shape_equal(inner->parameters[first + count].shape, token_shape()) &&
+                         shape_equal(inner->results[count].shape, token_shape());
+        if (!has_token)
+            cursor_fail(&effects.items, TENON_INVALID,
+                        "expected main to take and return a token for each of %zu ordered effects",
+                        effects.count);
+    }
+    return count;
+}
+
+static const int *find_sources(Arena *arena, FlatTable table, const Exported *exported) {
+    int count = exported->inner->entry->parameter_count;
+    int leading = (exported->platform != NO_PLATFORM) + exported->token_count;
+    FlatVector kept = flat_vector(table, EXPORTED_KEPT_INPUTS, 2);
+    if (kept.count + leading != (size_t)count)
         cursor_fail(&kept.items, TENON_INVALID, "expected %d arguments to be kept, found %zu",
-                    callee->parameter_count - has_platform, kept.count);
-    for (int previous = -1; operands.count < callee->parameter_count;) {
+                    count - leading, kept.count);
+    int *sources = NEW_ARRAY(arena, int, count);
+    for (int i = 0; i < leading; i++)
+        sources[i] = -1;
+    for (int i = leading, previous = -1; i < count; previous = sources[i++]) {
         Cursor place = kept.items;
-        int index = check_index(&place, take_unsigned(&kept.items, 2), builder->parameters.count,
-                                "argument");
-        Value *argument = builder->parameters.at[index];
-        Shape expected = callee->parameters[operands.count]->shape;
-        if (index <= previous || !shape_equal(argument->shape, expected))
+        sources[i] = check_index(&place, take_unsigned(&kept.items, 2), exported->arguments.count,
+                                 "argument");
+        Shape expected = exported->inner->parameters[i].shape;
+        if (sources[i] <= previous ||
+            !shape_equal(exported->arguments.at[sources[i]].shape, expected))
             cursor_fail(&place, TENON_INVALID, "expected the next argument that is %s",
                         SHAPE_TEXT(expected));
-        PUSH(builder->arena, operands, argument);
-        previous = index;
     }
-    return operands;
+    return sources;
 }
 
-// The same ports, with the parameters in the places of the operands.
-static Module move_ports(const Builder *builder, const Module *inner, ValueVector operands) {
-    Arena *arena = builder->arena;
-    tenon_port *parameters = NEW_ARRAY(arena, tenon_port, builder->parameters.count);
+// The ports of main without its tokens, and with its parameters in the places of the arguments.
+static Module *move_ports(Arena *arena, const Exported *exported, const Module *inner,
+                          const Shape *shapes) {
+    int tokens = exported->token_count;
+    tenon_port *parameters = NEW_ARRAY(arena, tenon_port, exported->arguments.count);
     tenon_port *results = COPY_ARRAY(arena, tenon_port, inner->results, inner->entry->result_count);
-    for (int i = 0; i < builder->parameters.count; i++)
-        parameters[i] = (tenon_port){arena_format(arena, "unused%d", i),
-                                     builder->parameters.at[i]->shape, TENON_KEPT, -1};
-    for (int i = 0; i < operands.count; i++) {
-        const tenon_port *port = &inner->parameters[i];
-        bool is_parameter = !operands.at[i]->node;
-        if (is_parameter)
-            parameters[operands.at[i]->position] = *port;
-        if (port->alias >= 0) {
-            results[port->alias].alias = is_parameter ? operands.at[i]->position : -1;
-            results[port->alias].donation = is_parameter ? port->donation : TENON_KEPT;
+    for (int i = 0; i < exported->arguments.count; i++)
+        parameters[i] = (tenon_port){arena_format(arena, "unused%d", i), shapes[i], TENON_KEPT, -1};
+    for (int i = 0; i < inner->entry->parameter_count; i++) {
+        tenon_port port = inner->parameters[i];
+        int source = exported->sources[i];
+        if (port.alias >= 0) {
+            bool stays = source >= 0 && port.alias >= tokens;
+            port.donation = results[port.alias].donation = stays ? port.donation : TENON_KEPT;
+            results[port.alias].alias = stays ? source : -1;
+            port.alias = stays ? port.alias - tokens : -1;
         }
+        if (source >= 0)
+            parameters[source] = port;
     }
-    return (Module){.name = inner->name, .parameters = parameters, .results = results};
+    return KEEP(arena, Module, .name = inner->name, .parameters = parameters,
+                .results = results + tokens);
 }
 
-static Graph *finish_with_call(Builder *builder, Graph *callee, ValueVector operands) {
-    tenon_node draft = {.op = TENON_OP_CALL,
-                        .operand_count = operands.count,
-                        .result_count = callee->result_count,
-                        .body_count = 1,
-                        .operands = operands.at,
-                        .results = callee->results,
-                        .bodies = COPY_ARRAY(builder->arena, Graph *, &callee, 1)};
-    Node *call = build_node(builder, &draft, NULL);
-    return builder_finish(builder, call->results, call->result_count);
+// The platform's index is passed only to be ignored.
+static const Module *wrap_main(Arena *arena, const Exported *exported, const Module *inner,
+                               const Shape *shapes) {
+    Builder builder = builder_start(arena, "exported");
+    for (int i = 0; i < exported->arguments.count; i++)
+        build_parameter(&builder, shapes[i]);
+    ValueVector operands = {0};
+    for (int i = 0; i < inner->entry->parameter_count; i++) {
+        int source = exported->sources[i];
+        PUSH(arena, operands,
+             source >= 0 ? builder.parameters.at[source]
+                         : build_zeros(&builder, inner->parameters[i].shape));
+    }
+    Node *call = build_call(&builder, inner->entry, operands.at);
+    Module *module = move_ports(arena, exported, inner, shapes);
+    module->entry = builder_finish(&builder, call->results + exported->token_count,
+                                   call->result_count - exported->token_count);
+    return module;
+}
+
+static const tenon_port *with_symbols(Arena *arena, const tenon_port *ports, int count,
+                                      PortVector values) {
+    tenon_port *copy = COPY_ARRAY(arena, tenon_port, ports, count);
+    for (int i = 0; i < MIN(count, values.count); i++)
+        if (shape_equal(copy[i].shape, values.at[i].shape))
+            copy[i].symbols = values.at[i].symbols;
+    return copy;
+}
+
+static const Module *describe_symbolic(Arena *arena, FlatTable table, const Exported *exported,
+                                       const Shape *shapes) {
+    Module *module = move_ports(arena, exported, exported->inner, shapes);
+    int parameters = exported->arguments.count;
+    int results = exported->inner->entry->result_count - exported->token_count;
+    module->entry =
+        KEEP(arena, tenon_graph, .parameter_count = parameters, .result_count = results);
+    module->parameters = with_symbols(arena, module->parameters, parameters, exported->arguments);
+    module->results = with_symbols(arena, module->results, results, read_jax_results(table));
+    module->symbolic = KEEP(arena, Symbolic, exported->tree, exported);
+    return module;
 }
 
 const Module *read_jax_export(Arena *arena, const char *file, const char *bytes, size_t size) {
     Cursor root = {&(BinaryFile){arena, file, bytes}, 0, size};
-    FlatTable exported = take_flat_table(&root);
-    FlatVector bytecode = flat_vector(exported, EXPORTED_MODULE, 1);
+    FlatTable table = take_flat_table(&root);
+    FlatVector bytecode = flat_vector(table, EXPORTED_MODULE, 1);
     if (bytecode.count == 0)
-        cursor_fail(&exported.start, TENON_INVALID, "expected a program that jax.export wrote");
-    check_supported(exported);
-    Builder builder = builder_start(arena, "exported");
-    add_inputs(&builder, exported);
-
+        cursor_fail(&table.start, TENON_INVALID, "expected a program that jax.export wrote");
+    check_supported(table);
+    Exported *exported = KEEP(arena, Exported, .arguments = read_jax_arguments(table));
     size_t start = bytecode.items.at;
-    const MlirTree *tree = decode_mlir_bytecode(arena, file, bytes, start, start + bytecode.count);
-    int platform = choose_platform(exported);
-    const Module *inner = import_mlir(arena, tree, platform);
-    ValueVector operands =
-        choose_operands(&builder, exported, inner->entry, platform != NO_PLATFORM);
-    Module module = move_ports(&builder, inner, operands);
-    module.entry = finish_with_call(&builder, inner->entry, operands);
-    return COPY_ARRAY(arena, Module, &module, 1);
+    exported->tree = decode_mlir_bytecode(arena, file, bytes, start, start + bytecode.count);
+    exported->platform = choose_platform(table);
+    exported->inner = import_mlir(arena, exported->tree, exported->platform, NULL);
+    exported->token_count = count_tokens(table, exported);
+    exported->sources = find_sources(arena, table, exported);
+
+    Shape *shapes = NEW_ARRAY(arena, Shape, exported->arguments.count);
+    bool is_symbolic = false;
+    for (int i = 0; i < exported->arguments.count; i++) {
+        shapes[i] = exported->arguments.at[i].shape;
+        is_symbolic |= shape_is_open(shapes[i]);
+    }
+    return is_symbolic ? describe_symbolic(arena, table, exported, shapes)
+                       : wrap_main(arena, exported, exported->inner, shapes);
+}
+
+const Module *specialize_jax_export(Arena *arena, const Exported *exported, const Shape *shapes) {
+    const Module *inner = exported->inner;
+    Shape *passed = NEW_ARRAY(arena, Shape, inner->entry->parameter_count);
+    for (int i = 0; i < inner->entry->parameter_count; i++) {
+        int source = exported->sources[i];
+        passed[i] = source >= 0 ? shapes[source] : inner->parameters[i].shape;
+    }
+    inner = import_mlir(arena, exported->tree, exported->platform, passed);
+    return wrap_main(arena, exported, inner, shapes);
 }

@@ -8,4 +8,9 @@
 bool is_jax_export(const char *bytes, size_t size);
 const Module *read_jax_export(Arena *arena, const char *file, const char *bytes, size_t size);
 
+struct Exported;
+// With a shape for each argument of the user's function.
+const Module *specialize_jax_export(Arena *arena, const struct Exported *exported,
+                                    const Shape *shapes);
+
 #endif

@@ -175,7 +175,7 @@ static const MlirOp *parse_operation(Parser *parser) {
     op->line = scanner->line;
     op->column = scanner_column(scanner);
     if (scan_peek(scanner) == '"') {
-        op->name = parse_string(scanner);
+        op->name = parse_string(scanner).text;
         parse_generic_form(&statement);
     } else {
         op->name = parse_pretty_name(scanner);

@@ -38,7 +38,7 @@ typedef struct Statement {
 bool is_decimal_digit(char c);
 bool starts_identifier(char c);
 Word parse_identifier(Scanner *scanner, const char *what);
-const char *parse_string(Scanner *scanner);
+Word parse_string(Scanner *scanner);
 // An identifier or a string.
 const char *parse_key(Scanner *scanner);
 const char *parse_symbol(Scanner *scanner);

@@ -232,7 +232,7 @@ static const MlirAttribute *parse_by_first_character(Parser *parser, bool may_ha
     if (first == '-' || is_decimal_digit(first))
         return parse_number(parser, may_have_type);
     if (first == '"')
-        return mlir_string(parser->arena, parse_string(scanner));
+        return mlir_bytes(parser->arena, parse_string(scanner));
     if (first == '@')
         return parse_reference(parser);
     if (first == '(' || first == '!')

@@ -21,7 +21,7 @@ static const MlirLocation *parse_position(Scanner *scanner, const char *file) {
 // named = string (":" position | ["(" location ")"])
 static const MlirLocation *parse_named(Parser *parser) {
     Scanner *scanner = &parser->scanner;
-    const char *name = parse_string(scanner);
+    const char *name = parse_string(scanner).text;
     if (scan_accept(scanner, ':'))
         return parse_position(scanner, name);
     MlirLocation *location = KEEP(parser->arena, MlirLocation, .name = name);

@@ -25,11 +25,11 @@ Word parse_identifier(Scanner *scanner, const char *what) {
 }
 
 // string = '"' (character | "\n" | "\t" | '\"' | "\\" | "\" hex hex)* '"'
-const char *parse_string(Scanner *scanner) {
+Word parse_string(Scanner *scanner) {
     Word raw = scan_quoted(scanner);
     char *string = arena_string(scanner->arena, raw.text, raw.length);
     char *out = string;
-    for (const char *in = string; *in; out++) {
+    for (const char *in = string; in < string + raw.length; out++) {
         if (*in != '\\' || !in[1]) {
             *out = *in++;
         } else if (hex_digit(in[1]) >= 0 && hex_digit(in[2]) >= 0) {
@@ -41,12 +41,12 @@ const char *parse_string(Scanner *scanner) {
         }
     }
     *out = '\0';
-    return string;
+    return (Word){string, (size_t)(out - string)};
 }
 
 const char *parse_key(Scanner *scanner) {
     if (scan_peek(scanner) == '"')
-        return parse_string(scanner);
+        return parse_string(scanner).text;
     Word key = parse_identifier(scanner, "a name");
     return arena_string(scanner->arena, key.text, key.length);
 }

@@ -22,7 +22,7 @@ const MlirType *mlir_complex_type(Arena *arena, const MlirType *part) {
 
 const MlirType *mlir_tensor_type(Arena *arena, const MlirType *element, Ints dims, bool unranked) {
     return KEEP(arena, MlirType, .kind = MLIR_TENSOR, .leaf_count = 1, .unranked = unranked,
-                .element = element, .dims = dims);
+                .is_dynamic = ints_find(dims, MLIR_DYNAMIC) >= 0, .element = element, .dims = dims);
 }
 
 const MlirType *mlir_function_type(Arena *arena, MlirTypes parameters, MlirTypes results) {
@@ -34,6 +34,7 @@ const MlirType *mlir_tuple_type(Arena *arena, MlirTypes members) {
     MlirType *tuple = KEEP(arena, MlirType, .kind = MLIR_TUPLE, .depth = 1, .members = members);
     for (int i = 0; i < members.count; i++) {
         tuple->leaf_count += members.at[i]->leaf_count;
+        tuple->is_dynamic |= members.at[i]->is_dynamic;
         tuple->depth = MAX(tuple->depth, members.at[i]->depth + 1);
         if (tuple->leaf_count > MAX_TUPLE_LEAVES || tuple->depth > MAX_NESTING)
             return NULL;
@@ -93,7 +94,11 @@ const MlirAttribute *mlir_integer(Arena *arena, int64_t value) {
 }
 
 const MlirAttribute *mlir_string(Arena *arena, const char *string) {
-    return KEEP(arena, MlirAttribute, MLIR_STRING, .string = string);
+    return mlir_bytes(arena, mlir_word(string));
+}
+
+const MlirAttribute *mlir_bytes(Arena *arena, Word bytes) {
+    return KEEP(arena, MlirAttribute, MLIR_STRING, .string = bytes.text, .length = bytes.length);
 }
 
 const MlirAttribute *mlir_list(Arena *arena, MlirList list) {

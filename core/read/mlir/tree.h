@@ -26,6 +26,7 @@ struct MlirType {
     int32_t leaf_count; // the types within a tuple that are not tuples; otherwise 1
     int32_t depth;      // of tuples within tuples
     bool unranked;
+    bool is_dynamic; // it is or holds a tensor with a dynamic dimension
     union {
         const char *name; // such as "f32", "complex<f32>" or "!stablehlo.token"
         struct {
@@ -95,7 +96,10 @@ struct MlirAttribute {
     union {
         int64_t integer;
         double real;
-        const char *string;
+        struct {
+            const char *string; // ends with a NUL, and may hold others
+            size_t length;
+        };
         MlirList list;
         MlirDictionary dictionary;
         struct {
@@ -109,6 +113,8 @@ extern const MlirAttribute mlir_opaque;
 
 const MlirAttribute *mlir_integer(Arena *arena, int64_t value);
 const MlirAttribute *mlir_string(Arena *arena, const char *string);
+// The bytes must last, and have a NUL after them.
+const MlirAttribute *mlir_bytes(Arena *arena, Word bytes);
 const MlirAttribute *mlir_list(Arena *arena, MlirList list);
 const MlirAttribute *mlir_dictionary(Arena *arena, MlirDictionary dictionary);
 const MlirAttribute *mlir_type_attribute(Arena *arena, const MlirType *type);
@@ -186,7 +192,14 @@ const MlirTree *decode_mlir_bytecode(Arena *arena, const char *file, const char 
 
 enum { NO_PLATFORM = -1, MAX_PLATFORMS = 8 };
 
+typedef struct Symbolic {
+    const MlirTree *tree;
+    const struct Exported *exported; // NULL unless the file is of jax.export
+} Symbolic;
+
 // Given a `platform`, the entry's first parameter is taken to hold that index, and is not read.
-const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform);
+// `shapes` has one for each parameter. If it is NULL and they leave a size open, the module is
+// symbolic. The tree is not changed, so several threads may import it at once.
+const Module *import_mlir(Arena *arena, const MlirTree *tree, int platform, const Shape *shapes);
 
 #endif

@@ -1,16 +1,16 @@
-// Folds small integer and predicate arithmetic, as indices and trip counts need. Everything else
-// is left to the device: the core has no second interpreter.
+// Folds small integer and predicate arithmetic, as shapes, indices and trip counts need.
+// Everything else is left to the device: the core has no second interpreter.
+
+#include "ir/fold.h"
 
 #include <string.h>
-
-#include "passes/simplify.h"
 
 bool is_known(Value *value) {
     return splat_element(value) ||
            (is_op(value, TENON_OP_CONSTANT) && value_elements(value) <= MAX_FOLDED_ELEMENTS);
 }
 
-static const char *known_element(Value *value, int64_t index) {
+const void *known_element(Value *value, int64_t index) {
     const char *splat = splat_element(value);
     return splat ? splat
                  : (const char *)value->node->literal + index * type_bytes(value->shape.type);
@@ -24,9 +24,27 @@ static bool compare_integers(int64_t direction, bool is_signed, uint64_t a, uint
     return holds[direction];
 }
 
+static uint64_t larger(bool is_signed, uint64_t a, uint64_t b) {
+    return compare_integers(TENON_LT, is_signed, a, b) ? b : a;
+}
+
+static uint64_t smaller(bool is_signed, uint64_t a, uint64_t b) {
+    return compare_integers(TENON_GT, is_signed, a, b) ? b : a;
+}
+
+// As in XLA, dividing by zero sets every bit, and an overflow wraps.
+static uint64_t quotient(bool is_signed, uint64_t a, uint64_t b) {
+    if (b == 0)
+        return UINT64_MAX;
+    if (!is_signed)
+        return a / b;
+    return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
 // The operands are extended to 64 bits by their signs; the caller cuts the result to its type.
 static bool fold_element(Node *node, const uint64_t in[3], uint64_t *out) {
     bool is_signed = type_is_signed(node->operands[0]->shape.type);
+    bool is_negative = is_signed && (int64_t)in[0] < 0;
     switch (node->op) {
     case TENON_OP_CONVERT:
         *out = in[0];
@@ -40,6 +58,24 @@ static bool fold_element(Node *node, const uint64_t in[3], uint64_t *out) {
     case TENON_OP_MULTIPLY:
         *out = in[0] * in[1];
         return true;
+    case TENON_OP_DIVIDE:
+        *out = quotient(is_signed, in[0], in[1]);
+        return true;
+    case TENON_OP_REMAINDER:
+        *out = in[0] - quotient(is_signed, in[0], in[1]) * in[1];
+        return true;
+    case TENON_OP_NEGATE:
+        *out = -in[0];
+        return true;
+    case TENON_OP_ABS:
+        *out = is_negative ? -in[0] : in[0];
+        return true;
+    case TENON_OP_SIGN:
+        *out = is_negative ? UINT64_MAX : in[0] != 0;
+        return true;
+    case TENON_OP_NOT:
+        *out = node->operands[0]->shape.type == TENON_PRED ? !in[0] : ~in[0];
+        return true;
     case TENON_OP_AND:
         *out = in[0] & in[1];
         return true;
@@ -50,9 +86,13 @@ static bool fold_element(Node *node, const uint64_t in[3], uint64_t *out) {
         *out = in[0] ^ in[1];
         return true;
     case TENON_OP_MAXIMUM:
+        *out = larger(is_signed, in[0], in[1]);
+        return true;
     case TENON_OP_MINIMUM:
-        *out = in[compare_integers(node->op == TENON_OP_MAXIMUM ? TENON_LT : TENON_GT, is_signed,
-                                   in[0], in[1])];
+        *out = smaller(is_signed, in[0], in[1]);
+        return true;
+    case TENON_OP_CLAMP:
+        *out = smaller(is_signed, larger(is_signed, in[0], in[1]), in[2]);
         return true;
     case TENON_OP_COMPARE:
         *out = compare_integers(node->compare->direction, is_signed, in[0], in[1]);
@@ -88,8 +128,8 @@ static bool fold_movement(Node *node, char *elements) {
     Shape shape = node->results[0]->shape;
     size_t size = type_bytes(shape.type);
     bool is_slice = node->op == TENON_OP_SLICE && shape.rank == 1;
-    bool joins =
-        node->op == TENON_OP_RESHAPE || (node->op == TENON_OP_CONCATENATE && shape.rank == 1);
+    bool joins = node->op == TENON_OP_RESHAPE ||
+                 (node->op == TENON_OP_CONCATENATE && node->along->dimensions.at[0] == 0);
     for (int64_t i = 0; is_slice && i < shape.dims[0]; i++) {
         int64_t from = node->slice->starts.at[0] + i * node->slice->strides.at[0];
         memcpy(elements + i * size, known_element(node->operands[0], from), size);

@@ -1,0 +1,18 @@
+// Arithmetic on small constants, which the importer and the simplify pass share.
+
+#ifndef TENON_IR_FOLD_H
+#define TENON_IR_FOLD_H
+
+#include "ir/builder.h"
+
+// The most elements that the core will compute on.
+enum { MAX_FOLDED_ELEMENTS = 64 };
+
+// Whether the value is a small constant, or a broadcast of a constant scalar.
+bool is_known(Value *value);
+const void *known_element(Value *value, int64_t index);
+
+// A constant in the place of the node's first result, or NULL.
+Value *fold_constants(Builder *builder, Node *node);
+
+#endif
