@@ -16,11 +16,10 @@ static double complex extreme(int side, double complex a, double complex b) {
     return isnan(creal(a)) || isnan(cimag(a)) || side * complex_order(a, b) >= 0 ? a : b;
 }
 
-// By the schoolbook formula, with each product rounded, as every device does it.
-static double complex multiply(tenon_type type, double complex a, double complex b) {
+double complex complex_product(double complex a, double complex b, bool in_f32) {
     double products[] = {creal(a) * creal(b), cimag(a) * cimag(b), creal(a) * cimag(b),
                          cimag(a) * creal(b)};
-    for (int i = 0; type == TENON_C64 && i < COUNT_OF(products); i++)
+    for (int i = 0; in_f32 && i < COUNT_OF(products); i++)
         products[i] = (float)products[i];
     return __builtin_complex(products[0] - products[1], products[2] + products[3]);
 }
@@ -48,7 +47,11 @@ static double complex power(double complex base, double complex exponent) {
 static double complex arc_tangent(long double complex y, long double complex x) {
     if (cimagl(x) == 0 && creall(x) > 0)
         return (double complex)catanl(y / creall(x));
-    return (double complex)(-I * clogl((x + I * y) / csqrtl(x * x + y * y)));
+    long double complex sum = __builtin_complex(creall(x) - cimagl(y), cimagl(x) + creall(y));
+    long double complex length = csqrtl(x * x + y * y);
+    // Dividing by a real number keeps the sign of a zero, which picks the side of the cut.
+    long double complex turn = clogl(cimagl(length) == 0 ? sum / creall(length) : sum / length);
+    return __builtin_complex((double)cimagl(turn), (double)-creall(turn));
 }
 
 double complex compute_complex(tenon_op op, tenon_type type, const double complex *in) {
@@ -89,7 +92,7 @@ double complex compute_complex(tenon_op op, tenon_type type, const double comple
     case TENON_OP_SUBTRACT:
         return z - in[1];
     case TENON_OP_MULTIPLY:
-        return multiply(type, z, in[1]);
+        return complex_product(z, in[1], type == TENON_C64);
     case TENON_OP_DIVIDE:
         return z / in[1];
     case TENON_OP_POWER:
