@@ -12,6 +12,7 @@ typedef enum Key {
     OUTPUT,
     RANDOM,
     CAST,
+    DIMS,
     RUNS,
     HTML,
     ONLY,
@@ -49,6 +50,8 @@ static const Option options[KEY_COUNT] = {
                 "save as .npz or .safetensors, or a lone result as .npy"},
     [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
     [CAST] = {"--cast", NULL, NULL, TAKES_INPUTS, "convert inputs to their parameters' types"},
+    [DIMS] = {"--dims", NULL, "SIZES", TAKES_PROGRAM,
+              "for symbolic shapes: b=32,n=7, or 32,7 for each ?"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
     [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
@@ -139,6 +142,8 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         arguments->output = value;
     else if (key == DEVICE)
         arguments->device = value;
+    else if (key == DIMS)
+        arguments->dims = value;
     else if (key == HTML)
         arguments->html = value;
     else if (key == MEMORY_LIMIT)

@@ -198,7 +198,7 @@ static _Noreturn void fail_missing(const Binding *binding, int first, const Unus
     if (missing > 1)
         snprintf(others, sizeof others, ", nor for %d more", missing - 1);
     char *lack = format_text("there is no array for parameter %d (%s), which is %s%s", first,
-                             port->name, tenon_shape_label(port->shape).text, others);
+                             port->name, tenon_port_label(port).text, others);
     if (unused->pickle)
         fail(EXIT_BAD_INPUT, "%s; %s " HOLDS_A_PICKLE, lack, unused->pickle->origin);
     if (unused->count == 0)

@@ -15,7 +15,7 @@ typedef struct Arguments {
     const char *program;
     const char **inputs;
     int input_count;
-    const char *device, *target, *output, *dump, *html;
+    const char *device, *target, *output, *dump, *html, *dims;
     bool json, has_seed, cast;
     int64_t seed, runs;
     const char *only;
@@ -102,7 +102,9 @@ typedef struct Compiled {
 double milliseconds(void);
 tenon_program *load_program(const char *path);
 tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments);
-Compiled compile_program(const Arguments *arguments);
+struct Arrays;
+// Unless `out_inputs` is NULL, it gathers the inputs too, whose shapes a symbolic program takes.
+Compiled compile_program(const Arguments *arguments, struct Arrays *out_inputs);
 void release_compiled(Compiled *compiled);
 void warn_of_fallbacks(const Compiled *compiled);
 

@@ -29,8 +29,8 @@ static int by_time(const void *left, const void *right) {
 void command_bench(const Arguments *arguments) {
     Arguments uncached = *arguments;
     uncached.options.no_cache = true; // or compile_ms would mean little
-    Compiled compiled = compile_program(&uncached);
-    Arrays inputs = gather_inputs(arguments, compiled.program);
+    Arrays inputs;
+    Compiled compiled = compile_program(&uncached, &inputs);
     warn_of_fallbacks(&compiled);
     Call call = create_call(&compiled);
     int64_t most = arguments->runs ? arguments->runs : MOST_RUNS;

@@ -42,7 +42,7 @@ static void print_functions(const tenon_plan *plan) {
 }
 
 void command_compile(const Arguments *arguments) {
-    Compiled compiled = compile_program(arguments);
+    Compiled compiled = compile_program(arguments, NULL);
     warn_of_fallbacks(&compiled);
     const tenon_plan *plan = tenon_executable_plan(compiled.executable);
     const char *device = tenon_device_name(compiled.device);

@@ -132,7 +132,7 @@ static void print_as_text(const tenon_plan *plan, const char *device,
 void command_plan(const Arguments *arguments) {
     if (arguments->html)
         check_writable(arguments->html);
-    Compiled compiled = compile_program(arguments);
+    Compiled compiled = compile_program(arguments, NULL);
     const tenon_plan *plan = tenon_executable_plan(compiled.executable);
     const char *device = tenon_device_name(compiled.device);
     const tenon_temporary **live = live_at_peak(plan);

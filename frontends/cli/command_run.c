@@ -121,10 +121,10 @@ static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
 }
 
 void command_run(const Arguments *arguments) {
-    Compiled compiled = compile_program(arguments);
+    Arrays inputs;
+    Compiled compiled = compile_program(arguments, &inputs);
     if (arguments->output)
         check_output(arguments->output, compiled.program);
-    Arrays inputs = gather_inputs(arguments, compiled.program);
     warn_of_fallbacks(&compiled);
     Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)

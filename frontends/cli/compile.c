@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "cli.h"
+#include "sizes.h"
 
 double milliseconds(void) {
     struct timespec now;
@@ -68,7 +68,15 @@ tenon_device *open_device(tenon_runtime *runtime, const Arguments *arguments) {
     return device;
 }
 
-Compiled compile_program(const Arguments *arguments) {
+static void give_sizes(const Arguments *arguments, Compiled *compiled, Arrays *out_inputs) {
+    if (out_inputs)
+        *out_inputs = gather_inputs(arguments, compiled->program);
+    double start = milliseconds();
+    compiled->program = specialize(arguments, compiled->program, out_inputs);
+    compiled->compile_ms += milliseconds() - start;
+}
+
+Compiled compile_program(const Arguments *arguments, Arrays *out_inputs) {
     Compiled compiled = {0};
     tenon_error error;
     Bytes bytes = read_whole_file(arguments->program);
@@ -76,6 +84,9 @@ Compiled compile_program(const Arguments *arguments) {
     compiled.program = read_program(bytes, arguments->program);
     compiled.compile_ms = milliseconds() - start;
     free(bytes.data);
+    bool needs_sizes = tenon_program_is_symbolic(compiled.program) || arguments->dims;
+    if (needs_sizes)
+        give_sizes(arguments, &compiled, out_inputs);
 
     require(tenon_runtime_create(NULL, &compiled.runtime, &error), &error);
     compiled.device = open_device(compiled.runtime, arguments);
@@ -92,6 +103,8 @@ Compiled compile_program(const Arguments *arguments) {
     const tenon_plan *plan = tenon_executable_plan(compiled.executable);
     for (int i = 0; i < plan->warning_count; i++)
         fprintf(stderr, "tenon: warning: %s\n", printable(plan->warnings[i]));
+    if (out_inputs && !needs_sizes)
+        *out_inputs = gather_inputs(arguments, compiled.program);
     return compiled;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "binding.h"
+#include "sizes.h"
 
 // ---- From files --------------------------------------------------------------------------------
 
@@ -36,7 +37,7 @@ static void check_raw_width(const Array *array, const char *origin) {
 static bool has_dims(const Array *array, tenon_shape shape) {
     bool has = array->rank == shape.rank;
     for (int i = 0; has && i < shape.rank; i++)
-        has = array->dims[i] == shape.dims[i];
+        has = array->dims[i] == shape.dims[i] || shape.dims[i] == TENON_UNKNOWN_SIZE;
     return has;
 }
 
@@ -49,7 +50,7 @@ static Array read_input(const Offer *offer, int index, const tenon_port *paramet
             fail(EXIT_BAD_INPUT,
                  "parameter %d (%s) is %s, but %s is void (V%d), which does not say what type it "
                  "was; convert it with astype before saving it",
-                 index, parameter->name, tenon_shape_label(wanted).text, offer->origin,
+                 index, parameter->name, tenon_port_label(parameter).text, offer->origin,
                  array.element_bytes);
         check_raw_width(&array, offer->origin);
         if (array.element_bytes <= 2 && numpy_has_type(array.type))
@@ -60,7 +61,7 @@ static Array read_input(const Offer *offer, int index, const tenon_port *paramet
     bool fits = has_dims(&array, wanted);
     if (!fits || (array.type != wanted.type && !casts))
         fail(EXIT_BAD_INPUT, "parameter %d (%s) is %s, but %s is %s%s", index, parameter->name,
-             tenon_shape_label(wanted).text, offer->origin,
+             tenon_port_label(parameter).text, offer->origin,
              tenon_shape_label(shape_of(&array)).text, fits ? "; --cast converts it" : "");
     tidy_narrow_elements(&array);
     if (array.type != wanted.type)
@@ -98,11 +99,15 @@ static Array make_up(tenon_shape shape, uint64_t *state) {
     return array;
 }
 
-static void check_room_to_make_up(const tenon_program *program, const Offer **chosen) {
+static void check_room_to_make_up(const Arrays *inputs, const Offer **chosen) {
     double total = 0;
-    for (int i = 0; i < tenon_program_parameter_count(program); i++)
-        if (!chosen[i])
-            total += (double)tenon_shape_bytes(tenon_program_parameter(program, i)->shape);
+    for (int i = 0; i < inputs->count; i++) {
+        const Array *array = &inputs->at[i];
+        double bytes = chosen[i] ? 0 : tenon_type_describe(array->type)->bytes;
+        for (int dim = 0; dim < array->rank; dim++)
+            bytes *= (double)array->dims[dim];
+        total += bytes;
+    }
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (total > memory)
         fail(EXIT_FAILED, "the inputs need %.0f bytes of memory, but this machine has only %.0f",
@@ -112,15 +117,18 @@ static void check_room_to_make_up(const tenon_program *program, const Offer **ch
 Arrays gather_inputs(const Arguments *arguments, const tenon_program *program) {
     Offers offers = list_offers(arguments->inputs, arguments->input_count);
     const Offer **chosen = bind_offers(&offers, program, arguments->has_seed);
-    check_room_to_make_up(program, chosen);
     int count = tenon_program_parameter_count(program);
     Arrays inputs = {allocate(count, sizeof(Array)), count};
+    for (int i = 0; i < count; i++)
+        if (chosen[i])
+            inputs.at[i] =
+                read_input(chosen[i], i, tenon_program_parameter(program, i), arguments->cast);
+    choose_shapes(arguments, program, &inputs);
+    check_room_to_make_up(&inputs, chosen);
     uint64_t state = (uint64_t)arguments->seed;
-    for (int i = 0; i < count; i++) {
-        const tenon_port *parameter = tenon_program_parameter(program, i);
-        inputs.at[i] = chosen[i] ? read_input(chosen[i], i, parameter, arguments->cast)
-                                 : make_up(parameter->shape, &state);
-    }
+    for (int i = 0; i < count; i++)
+        if (!chosen[i])
+            inputs.at[i] = make_up(shape_of(&inputs.at[i]), &state);
     free((void *)chosen);
     release_offers(&offers);
     return inputs;

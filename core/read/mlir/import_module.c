@@ -96,11 +96,30 @@ static Ports make_results(const Import *import, ShapeVector shapes) {
     return ports;
 }
 
+static const char *given_name(const MlirOp *function, int position) {
+    const char *name =
+        mlir_as_string(port_attribute(function, "arg_attrs", position, "jax.arg_info"));
+    return name ? name
+                : mlir_location_name(function->regions.at[0].arguments.at[position]->location);
+}
+
+// JAX's main for symbolic shapes has no names. The function that it wraps does, for the same last
+// arguments, and before them has the values of the symbols.
+static const char *wrapped_name(const Import *import, int position) {
+    const MlirOp *wrapped = find_function(import->importer, "_wrapped_jax_export_main");
+    if (!wrapped || wrapped->regions.count != 1)
+        return NULL;
+    position +=
+        wrapped->regions.at[0].arguments.count - import->source->regions.at[0].arguments.count;
+    if (position < 0 || port_attribute(wrapped, "arg_attrs", position, "jax.global_constant"))
+        return NULL;
+    return given_name(wrapped, position);
+}
+
 static const char *argument_name(const Import *import, int position, int parameter) {
     const MlirValue *argument = import->source->regions.at[0].arguments.at[position];
-    const char *name =
-        mlir_as_string(port_attribute(import->source, "arg_attrs", position, "jax.arg_info"));
-    name = name ? name : mlir_location_name(argument->location);
+    const char *name = given_name(import->source, position);
+    name = name ? name : wrapped_name(import, position);
     if (name)
         return name;
     if (argument->name.length > 0)
