@@ -211,10 +211,6 @@ def test_export_for_other_platforms(tenon, tmp_path, platforms, factor):
 
 
 def test_refusals_name_the_cause(tenon, tmp_path):
-    symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("2*batch, 3"), jnp.float32)
-    program = exported(jax.jit(jnp.sin), (symbolic,))
-    assert "the symbolic dimension '2*batch' is not supported" in refusal(tenon, tmp_path, program)
-
     factorise = jax.jit(lambda x: lax.linalg.cholesky(x, symmetrize_input=False))
     for save in FORMATS.values():
         message = refusal(tenon, tmp_path, save(factorise, (normal(3, 3),)))

@@ -43,7 +43,7 @@ def moving(x, y):
         x.reshape(-1),
         x.reshape(2, b, 3).T,
         jnp.concatenate([x[:, :3], y, x[:, 3:]]),
-        x[1:, ::-2],
+        x[::-1, ::-2],
         y[::2],
         y[-1],
         lax.slice(y, (n // 2, 0), (n, 3), (2, 2)),

@@ -7,17 +7,10 @@
 #include "ir/verify.h"
 #include "read/read.h"
 #include "read/scanner.h"
+#include "runtime/runtime.h"
 #include "support/harness.h"
 #include "support/random.h"
-
-// A function of one argument %x, which returns %r. Its body starts on line 2.
-#define MAIN(in, out, body) \
-    "func.func @main(%x: " in ") -> " out " {\n" body "\nreturn %r : " out "\n}\n"
-#define I "tensor<i32>"
-#define I3 "tensor<3xi32>"
-#define F2 "tensor<2xf32>"
-#define F22 "tensor<2x2xf32>"
-#define P "tensor<i1>"
+#include "support/stablehlo.h"
 
 static void expect(const char *text, const char *inputs, const char *results) {
     const char *found = run_text(text, inputs, &reference_setting);
@@ -68,6 +61,58 @@ static const char nested_loops[] =
 
 Test(stablehlo, regions_capture_values) {
     expect(nested_loops, "9", "20");
+}
+
+#define WITH_SCALAR(out, op) \
+    "func.func @main(%x: " I3 ", %s: " I ") -> " out " {\n" op "\nreturn %r : " out "\n}\n"
+#define TWO_SCALARS "^bb0(%a: " I ", %b: " I "):\n"
+#define ADD_AT_MOST_S                                                                        \
+    "({" TWO_SCALARS "%c = stablehlo.add %a, %b : " I "\n%d = stablehlo.minimum %c, %s : " I \
+    "\nstablehlo.return %d : " I "})"
+#define ZERO "%z = stablehlo.constant dense<0> : " I "\n"
+
+static const char sort_by_remainder[] = WITH_SCALAR(
+    I3, "%r = \"stablehlo.sort\"(%x) ({" TWO_SCALARS "%c = stablehlo.remainder %a, %s : " I "\n"
+        "%d = stablehlo.remainder %b, %s : " I "\n"
+        "%e = stablehlo.compare LT, %c, %d : (" I ", " I ") -> " P "\n"
+        "stablehlo.return %e : " P "}) : (" I3 ") -> " I3);
+
+static const char bounded_scatter[] = WITH_SCALAR(
+    I3, "%i = stablehlo.constant dense<[2, 0]> : tensor<2xi32>\n"
+        "%u = stablehlo.constant dense<[30, 1]> : tensor<2xi32>\n"
+        "%r = \"stablehlo.scatter\"(%x, %i, %u) " ADD_AT_MOST_S " {scatter_dimension_numbers = "
+        "#stablehlo.scatter<inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], "
+        "index_vector_dim = 1>} : (" I3 ", tensor<2xi32>, tensor<2xi32>) -> " I3);
+
+Test(stablehlo, applied_regions_capture_scalars) {
+    const char *inputs = "{5, 6, 7}; 12";
+    expect(WITH_SCALAR(I, ZERO "%r = \"stablehlo.reduce\"(%x, %z) " ADD_AT_MOST_S
+                               " {dimensions = array<i64: 0>} : (" I3 ", " I ") -> " I),
+           inputs, "12");
+    expect(WITH_SCALAR(I3, ZERO "%r = \"stablehlo.reduce_window\"(%x, %z) " ADD_AT_MOST_S
+                                " {window_dimensions = array<i64: 2>, padding = dense<[[1, 0]]> : "
+                                "tensor<1x2xi64>} : (" I3 ", " I ") -> " I3),
+           inputs, "{5, 11, 12}");
+    expect(WITH_SCALAR(I3, "%r = \"stablehlo.map\"(%x, %x) " ADD_AT_MOST_S
+                           " {dimensions = array<i64: 0>} : (" I3 ", " I3 ") -> " I3),
+           inputs, "{10, 12, 12}");
+    expect(bounded_scatter, inputs, "{6, 6, 12}");
+    expect(sort_by_remainder, "{5, 6, 7}; 3", "{6, 7, 5}");
+    expect_refusal(WITH_SCALAR(I3, "%r = \"stablehlo.map\"(%x, %x) ({" TWO_SCALARS
+                                   "%c = stablehlo.dot %x, %x : (" I3 ", " I3 ") -> " I "\n"
+                                   "stablehlo.return %c : " I
+                                   "}) {dimensions = array<i64: 0>} : (" I3 ", " I3 ") -> " I3),
+                   TENON_UNSUPPORTED, "a region of stablehlo.map that uses s32[3] from outside");
+}
+
+Test(stablehlo, a_config_may_hold_any_bytes) {
+    tenon_program *program = read_text(MAIN(
+        I, I,
+        "%r = stablehlo.custom_call @mine(%x) {backend_config = \"a\\00b\\00\"} : (" I ") -> " I));
+    const tenon_custom_call *call = program->module->entry->nodes[0]->custom_call;
+    cr_assert_eq(call->config_size, 4);
+    cr_expect_arr_eq(call->config, "a\0b\0", 5);
+    tenon_program_release(program);
 }
 
 static const char tuples[] =
@@ -198,7 +243,7 @@ Test(stablehlo, what_is_not_supported_is_named) {
          "p:2:6: the operation 'stablehlo.teleport' is not supported"},
         {PASSING("tensor<complex<f16>>"), "p:1:1: the type 'complex<f16>' is not supported"},
         {PASSING("tensor<2x!quant.uniform<i8:f32, 0.1:-3>>"), "quantized type '!quant.uniform'"},
-        {PASSING("tensor<?x2xf32>"), "a dynamic dimension is not supported"},
+        {PASSING("tensor<*xf32>"), "a tensor of unknown rank is not supported"},
         {"module attributes {mhlo.num_partitions = 2 : i32} {}", "several devices"},
         {MAIN(I, I, "%r = call @main(%x) : (" I ") -> " I), "the function 'main' calls itself"},
     };
@@ -296,7 +341,8 @@ static void read_and_verify(void *state) {
     Mutant *mutant = state;
     const Module *module = read_module(&mutant->arena, "m", mutant->bytes, mutant->size);
     mutant->was_read = true;
-    verify_graph(&mutant->arena, module->entry, "m");
+    if (!module->symbolic)
+        verify_graph(&mutant->arena, module->entry, "m");
 }
 
 // Each mutant must be refused with its place, or be a valid graph. The sanitizers see to the rest.
@@ -322,7 +368,8 @@ static void mutate(const char *original, size_t size, bool is_text) {
 }
 
 Test(stablehlo, damaged_files_are_refused_or_valid) {
-    const char *const texts[] = {nested_loops, tuples, batch_norms};
+    const char *const texts[] = {nested_loops, tuples, batch_norms, sort_by_remainder,
+                                 bounded_scatter};
     for (int i = 0; i < COUNT_OF(texts); i++)
         mutate(texts[i], strlen(texts[i]), true);
     char bytes[EXPORTED_SIZE];
