@@ -66,6 +66,7 @@ def indexing(x, i, start):
         x.at[i, 1].max(x[:b, 0]),
         jnp.take_along_axis(x[:b], i[:, None] % 3, 1),
         lax.dynamic_slice(x, (start, 1), (b, 2)),
+        lax.dynamic_slice(x, (start + 99, -99), (b, 2)),
         lax.dynamic_update_slice(x, x[:b] * 2, (start, 0)),
         jax.vmap(lambda at: lax.dynamic_slice_in_dim(x, at, b))(i),
         jax.nn.one_hot(i, b + 1),
@@ -171,6 +172,16 @@ def test_one_export_runs_at_every_size(tenon, tmp_path, name):
             check(tenon, tmp_path, program, arguments, wanted)
 
 
+def test_the_same_plan_as_with_fixed_shapes(tenon, tmp_path):
+    jitted = jax.jit(lambda x, w: lax.scan(lambda h, row: (jnp.tanh(h @ w + row),) * 2, x[0], x))
+    structs = symbolic("n, b, 16", "16, 16")
+    (tmp_path / "open").write_bytes(exported(jitted, structs))
+    fixed = exported(jitted, arrays_for(structs, {"n": 50, "b": 8}))
+    wanted = describe(tenon, tmp_path, fixed, "plan")
+    got = json.loads(tenon("plan", "open", "--dims", "n=50,b=8", "--json").stdout)
+    assert (got["kernels"], got["temp_bytes"]) == (wanted["kernels"], wanted["temp_bytes"])
+
+
 def test_several_platforms_and_donation(tenon, tmp_path):
     @jax.jit
     def scale(x):
@@ -196,7 +207,7 @@ def test_parameters_keep_their_paths(tenon, tmp_path):
         assert "[7, 7, 7]" in tenon("run", "program", "in.npz").stdout
 
 
-def test_shape_operands_of_a_custom_call_are_dropped(tenon, tmp_path):
+def test_a_custom_call_gives_its_result_shapes(tenon, tmp_path):
     def function(x):
         result = jax.ShapeDtypeStruct((2 * x.shape[0], 5), x.dtype)
         return jax.ffi.ffi_call("mine", result)(x)

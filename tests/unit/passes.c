@@ -82,6 +82,33 @@ Test(passes, integers_are_folded_and_floats_are_not) {
     cr_expect_eq(count_in(dumps.text, "f32[] multiply("), 1);
 }
 
+// The operands hold a zero divisor and the one quotient that overflows.
+Test(passes, folding_agrees_with_the_reference) {
+    static const char *const types[][3] = {
+        {"s8", "-128, -7, 7, 0, 5", "-1, 2, -2, 0, 0"},
+        {"u8", "255, 7, 200, 0, 5", "255, 2, 129, 0, 0"},
+        {"s64", "-9223372036854775808, -7, 7, 0, 5", "-1, 2, -2, 0, 0"},
+        {"u64", "18446744073709551615, 7, 9, 0, 5", "2, 18446744073709551615, 3, 0, 0"},
+    };
+    static const char *const ops[] = {"divide(a, b)", "remainder(a, b)", "clamp(b, a, c)",
+                                      "not(a)",       "maximum(a, b)",   "minimum(a, b)",
+                                      "negate(a)",    "abs(a)",          "sign(a)"};
+    for (int i = 0; i < COUNT_OF(types) * COUNT_OF(ops); i++) {
+        const char *const *type = types[i / COUNT_OF(ops)];
+        const char *op = ops[i % COUNT_OF(ops)];
+        char text[400];
+        char wanted[200];
+        snprintf(text, sizeof text,
+                 "ENTRY e { a = %s[5] constant({%s}) b = %s[5] constant({%s})"
+                 " c = %s[5] constant({6, 6, 6, 6, 4}) r = %s[5] %s }",
+                 type[0], type[1], type[0], type[2], type[0], type[0], op);
+        snprintf(wanted, sizeof wanted, "%s", run_text(text, "", &reference_setting));
+        const char *found = run_text(text, "", &cpu);
+        cr_expect_str_eq(found, wanted, "found %s, not %s, for %s", found, wanted, text);
+        cr_expect_eq(count_in(dump_after("simplify", text, &cpu).text, " = "), 1, "%s", text);
+    }
+}
+
 Test(passes, a_cumulative_window_becomes_linear_work) {
     Dumps dumps = dump_after(
         "simplify",

@@ -13,14 +13,16 @@
 #include "support/random.h"
 #include "support/stablehlo.h"
 
-#define V "tensor<?xi32>"
-#define I1 "tensor<1xi32>"
+// Line 1 of a function of the vector %x.
+#define START(out)                                                            \
+    "!v = tensor<?xi32> !s = tensor<1xi32> !i = tensor<i32> !p = tensor<i1> " \
+    "!m = tensor<?x?xi32> func.func @main(%x: !v) -> " out " {\n"
+#define ONE_LINE(out, op) START(out) "%r = " op "\nreturn %r : " out " }"
 
 // The size of %x, as the scalar %n and as the shape %s.
-#define SIZE                                                             \
-    "%n = stablehlo.get_dimension_size %x, dim = 0 : (" V ") -> " I "\n" \
-    "%s = stablehlo.reshape %n : (" I ") -> " I1 "\n"
-#define LET(name, value, type) name " = stablehlo.constant dense<" value "> : " type "\n"
+#define SIZE                                                       \
+    "%n = stablehlo.get_dimension_size %x, dim = 0 : (!v) -> !i\n" \
+    "%s = stablehlo.reshape %n : (!i) -> !s\n"
 
 static tenon_status specialize_to(tenon_program *program, int64_t length, tenon_program **out,
                                   tenon_error *error) {
@@ -68,27 +70,26 @@ static void expect_refusal(const char *text, int64_t length, tenon_status status
 }
 
 // The size goes round a loop, into a function and out of it. The result is x and then 0, 1, ...
-static const char through_a_loop[] =
-    MAIN(V, V,
-         SIZE LET("%zero", "0", I)
-             LET("%one", "1",
-                 I) "%w:3 = stablehlo.while(%i = %zero, %size = %s, %y = %x) : " I ", " I1 ", " V
-                    " cond {\n"
-                    "  %more = stablehlo.compare LT, %i, %n : (" I ", " I ") -> " P "\n"
-                    "  stablehlo.return %more : " P "\n"
-                    "} do {\n"
-                    "  %ones = stablehlo.dynamic_broadcast_in_dim %one, %size, dims = [] : (" I
-                    ", " I1 ") -> " V "\n"
-                    "  %z = stablehlo.add %y, %ones : " V "\n"
-                    "  %j = stablehlo.add %i, %one : " I "\n"
-                    "  stablehlo.return %j, %size, %z : " I ", " I1 ", " V "\n"
-                    "}\n"
-                    "%half = func.call @half(%w#1) : (" I1 ") -> " I1 "\n"
-                    "%count = stablehlo.dynamic_iota %half, dim = 0 : (" I1 ") -> " V "\n"
-                    "%r = stablehlo.concatenate %w#2, %count, dim = 0 : (" V ", " V
-                    ") -> " V) "func.func private @half(%a: " I1 ") -> " I1
-                               " {\n" LET("%two", "2", I1) "  %b = stablehlo.divide %a, %two : " I1
-                                                           " return %b : " I1 "\n}";
+static const char through_a_loop[] = START("!v") SIZE
+    "%zero = stablehlo.constant dense<0> : !i\n"
+    "%one = stablehlo.constant dense<1> : !i\n"
+    "%w:3 = stablehlo.while(%i = %zero, %size = %s, %y = %x) : !i, !s, !v cond {\n"
+    "  %more = stablehlo.compare LT, %i, %n : (!i, !i) -> !p\n"
+    "  stablehlo.return %more : !p\n"
+    "} do {\n"
+    "  %ones = stablehlo.dynamic_broadcast_in_dim %one, %size, dims = [] : (!i, !s) -> !v\n"
+    "  %z = stablehlo.add %y, %ones : !v\n"
+    "  %j = stablehlo.add %i, %one : !i\n"
+    "  stablehlo.return %j, %size, %z : !i, !s, !v\n"
+    "}\n"
+    "%half = func.call @half(%w#1) : (!s) -> !s\n"
+    "%count = stablehlo.dynamic_iota %half, dim = 0 : (!s) -> !v\n"
+    "%r = stablehlo.concatenate %w#2, %count, dim = 0 : (!v, !v) -> !v\n"
+    "return %r : !v }\n"
+    "func.func private @half(%a: !s) -> !s {\n"
+    "%two = stablehlo.constant dense<2> : !s\n"
+    "%b = stablehlo.divide %a, %two : !s\n"
+    "return %b : !s }\n";
 
 Test(symbolic, sizes_pass_through_loops_and_calls) {
     expect(through_a_loop, 1, "{10}", "{11}");
@@ -96,55 +97,70 @@ Test(symbolic, sizes_pass_through_loops_and_calls) {
 }
 
 // Every second element of the three from where the first one says.
-#define SLICE_FROM_FIRST(out, limit)                                                             \
-    MAIN(V, out,                                                                                 \
-         LET("%two", "2", I1)                                                                    \
-             LET("%three", "3", I1) "%at = stablehlo.slice %x [0:1] : (" V ") -> " I1            \
-                                    "\n%to = " limit " : " I1 "\n"                               \
-                                    "%r = stablehlo.real_dynamic_slice %x, %at, %to, %two : (" V \
-                                    ", " I1 ", " I1 ", " I1 ") -> " out)
+#define SLICE_FROM_FIRST(out, limit)                                                       \
+    START(out)                                                                             \
+    "%two = stablehlo.constant dense<2> : !s\n"                                            \
+    "%three = stablehlo.constant dense<3> : !s\n"                                          \
+    "%at = stablehlo.slice %x [0:1] : (!v) -> !s\n"                                        \
+    "%to = " limit " : !s\n"                                                               \
+    "%r = stablehlo.real_dynamic_slice %x, %at, %to, %two : (!v, !s, !s, !s) -> " out "\n" \
+    "return %r : " out " }"
 
-static const char slice_from_first[] = SLICE_FROM_FIRST(V, "stablehlo.add %three, %at");
+static const char slice_from_first[] = SLICE_FROM_FIRST("!v", "stablehlo.add %three, %at");
 
 Test(symbolic, a_slice_may_start_at_a_run_time_index) {
     expect(slice_from_first, 6, "{2, 10, 20, 30, 40, 50}", "{20, 40}");
     expect(SLICE_FROM_FIRST("tensor<2xi32>", "stablehlo.multiply %three, %at"), 7,
            "{2, 10, 20, 30, 40, 50, 60}", "{20, 40}");
-    expect_refusal(SLICE_FROM_FIRST(V, "stablehlo.multiply %three, %at"), 6, TENON_UNSUPPORTED,
+    expect_refusal(SLICE_FROM_FIRST("!v", "stablehlo.multiply %three, %at"), 6, TENON_UNSUPPORTED,
                    ":6:6: stablehlo.real_dynamic_slice: the sizes of s32[?] do not follow from");
     expect_refusal(slice_from_first, 2, TENON_INVALID, "s32[3] does not fit in s32[2]");
 }
 
 static const char resized[] =
-    MAIN(V, V,
-         LET("%three", "3", I) "%r = stablehlo.set_dimension_size %x, %three, dim = 0 : (" V ", " I
-                               ") -> " V);
+    START("!v") "%three = stablehlo.constant dense<3> : !i\n"
+                "%r = stablehlo.set_dimension_size %x, %three, dim = 0 : (!v, !i) -> !v\n"
+                "return %r : !v }\n";
 
-static const char padded[] =
-    MAIN(V, V,
-         SIZE LET("%low", "-3", I1)
-             LET("%none", "0", I1) "%r = stablehlo.dynamic_pad %x, %n, %low, %none, %s : (" V ", " I
-                                   ", " I1 ", " I1 ", " I1 ") -> " V);
+static const char padded[] = START("!v") SIZE
+    "%low = stablehlo.constant dense<-3> : !s\n"
+    "%none = stablehlo.constant dense<0> : !s\n"
+    "%r = stablehlo.dynamic_pad %x, %n, %low, %none, %s : (!v, !i, !s, !s, !s) -> !v\n"
+    "return %r : !v }\n";
 
 // The comparator orders by the second array, so it takes a sort.
-static const char top_by_second[] = MAIN(
-    V, V,
-    SIZE LET(
-        "%k", "2",
-        I) "%y = stablehlo.negate %x : " V "\n"
-           "%r, %rest = stablehlo.custom_call @stablehlo.dynamic_approx_top_k(%x, %y, %n, %n, %k) "
-           "{called_computations = [@order], mhlo.backend_config = {reduction_dim = 0}} : (" V
-           ", " V ", " I ", " I ", " I ") -> (" V ", " V
-           ")") "func.func private @order(%a: " I ", %b: " I ", %c: " I ", %d: " I ") -> " P " {\n"
-                "  %e = stablehlo.compare GT, %c, %d : (" I ", " I ") -> " P " return %e : " P
-                "\n}";
+static const char top_by_second[] = START("!v") SIZE
+    "%k = stablehlo.constant dense<2> : !i\n"
+    "%y = stablehlo.negate %x : !v\n"
+    "%r, %rest = stablehlo.custom_call @stablehlo.dynamic_approx_top_k(%x, %y, %n, %n, %k)\n"
+    "  {called_computations = [@order], mhlo.backend_config = {reduction_dim = 0}}\n"
+    "  : (!v, !v, !i, !i, !i) -> (!v, !v)\n"
+    "return %r : !v }\n"
+    "func.func private @order(%a: !i, %b: !i, %c: !i, %d: !i) -> !p {\n"
+    "%e = stablehlo.compare GT, %c, %d : (!i, !i) -> !p\n"
+    "return %e : !p }\n";
 
 static const char running_sum[] =
-    MAIN(V, V,
-         LET("%zero", "0", I) "%r, %sum = chlo.scan(%x) inits(%zero) dimension=0 {\n"
-                              "^bb0(%a: " I ", %b: " I "): %c = stablehlo.add %a, %b : " I "\n"
-                              "  stablehlo.return %c, %c : " I ", " I "\n} : (" V ", " I ") -> (" V
-                              ", " I ")");
+    START("!v") "%zero = stablehlo.constant dense<0> : !i\n"
+                "%r, %sum = chlo.scan(%x) inits(%zero) dimension=0 {\n"
+                "^bb0(%a: !i, %b: !i):\n"
+                "  %c = stablehlo.add %a, %b : !i\n"
+                "  stablehlo.return %c, %c : !i, !i\n"
+                "} : (!v, !i) -> (!v, !i)\n"
+                "return %r : !v }\n";
+
+static const char twice_plus_ten[] =
+    START("!m") "%y = stablehlo.broadcast %x, sizes = [2] : (!v) -> !m\n"
+                "%c = \"chlo.constant_like\"(%x) {value = 10 : i32} : (!v) -> !v\n"
+                "%r = chlo.broadcast_add %c, %y : (!v, !m) -> !m\n"
+                "return %r : !m }\n";
+
+// JAX gives a LAPACK call its results' shapes in this way.
+static const char with_shape_operand[] = START("!m") SIZE
+    "%both = stablehlo.concatenate %s, %s, dim = 0 : (!s, !s) -> tensor<2xi32>\n"
+    "%r = stablehlo.custom_call @mine(%both, %x)\n"
+    "  {indices_of_shape_operands = dense<0> : tensor<1xi64>} : (tensor<2xi32>, !v) -> !m\n"
+    "return %r : !m }\n";
 
 Test(symbolic, results_are_inferred) {
     expect(resized, 4, "{1, 2, 3, 4}", "{1, 2, 3}");
@@ -152,19 +168,29 @@ Test(symbolic, results_are_inferred) {
     expect(padded, 3, "{7, 8, 9}", "{3, 8, 3, 3, 3, 9}");
     expect(top_by_second, 4, "{5, 1, 9, 3}", "{1, 3}");
     expect(running_sum, 3, "{1, 2, 3}", "{1, 3, 6}");
-    expect(MAIN(V, "tensor<?x?xi32>",
-                "%y = stablehlo.broadcast %x, sizes = [2] : (" V ") -> tensor<?x?xi32>\n"
-                "%c = \"chlo.constant_like\"(%x) {value = 10 : i32} : (" V ") -> " V "\n"
-                "%r = chlo.broadcast_add %c, %y : (" V ", tensor<?x?xi32>) -> tensor<?x?xi32>"),
-           3, "{1, 2, 3}", "{{11, 12, 13}, {11, 12, 13}}");
+    expect(twice_plus_ten, 3, "{1, 2, 3}", "{{11, 12, 13}, {11, 12, 13}}");
 }
 
-static const char at_least_two[] = MAIN(
-    V, V,
-    SIZE LET("%two", "2", I) "%ok = stablehlo.compare GE, %n, %two : (" I ", " I ") -> " P "\n"
-                             "stablehlo.custom_call @shape_assertion(%ok, %two, %n) {error_message "
-                             "= \"{1} is under {0}; {2}\"} : (" P ", " I ", " I ") -> ()\n"
-                             "%r = stablehlo.negate %x : " V);
+Test(symbolic, a_custom_call_loses_its_shape_operands) {
+    tenon_program *program = read_text(with_shape_operand);
+    tenon_program *special;
+    tenon_error error;
+    must(specialize_to(program, 5, &special, &error), &error);
+    const tenon_custom_call *call = special->module->entry->results[0]->node->custom_call;
+    cr_assert_eq(call->operand_count, 1);
+    cr_expect(shape_equal(call->shapes[0], (Shape){TENON_S32, 1, (int64_t[]){5}}));
+    cr_expect(shape_equal(call->shapes[1], (Shape){TENON_S32, 2, (int64_t[]){5, 5}}));
+    tenon_program_release(special);
+    tenon_program_release(program);
+}
+
+static const char at_least_two[] =
+    START("!v") SIZE "%two = stablehlo.constant dense<2> : !i\n"
+                     "%ok = stablehlo.compare GE, %n, %two : (!i, !i) -> !p\n"
+                     "stablehlo.custom_call @shape_assertion(%ok, %two, %n)\n"
+                     "  {error_message = \"{1} is under {0}; {2}\"} : (!p, !i, !i) -> ()\n"
+                     "%r = stablehlo.negate %x : !v\n"
+                     "return %r : !v }\n";
 
 Test(symbolic, what_cannot_be_resolved_is_named) {
     expect(at_least_two, 2, "{1, 2}", "{-1, -2}");
@@ -173,30 +199,34 @@ Test(symbolic, what_cannot_be_resolved_is_named) {
                    "pad: result 0 cannot be made: a dimension is negative");
     expect_refusal(top_by_second, 1, TENON_INVALID,
                    "expected to take from 0 to 1 elements, found 2");
-    expect_refusal(MAIN(V, V, "%r = stablehlo.dynamic_iota %x, dim = 0 : (" V ") -> " V), 1,
+    expect_refusal(ONE_LINE("!v", "stablehlo.dynamic_iota %x, dim = 0 : (!v) -> !v"), 1,
                    TENON_UNSUPPORTED, ":2:6: stablehlo.dynamic_iota: its shape must follow from");
-    expect_refusal(MAIN(V, V, "%r = stablehlo.custom_call @mine(%x) : (" V ") -> " V), 1,
+    expect_refusal(ONE_LINE("!v", "stablehlo.custom_call @mine(%x) : (!v) -> !v"), 1,
                    TENON_UNSUPPORTED, ":2:6: mine: the sizes of s32[?] do not follow from");
-    expect_refusal(MAIN(V, I3, "%r = stablehlo.convert %x : (" V ") -> " I3), 2, TENON_INVALID,
+    expect_refusal(ONE_LINE(I3, "stablehlo.convert %x : (!v) -> " I3), 2, TENON_INVALID,
                    "expected result 0 to be s32[2], found s32[3]");
 }
 
 // Each function calls the next with two new numbers, so the last would have 2^40 instances.
 Test(symbolic, instances_cannot_multiply_without_end) {
     enum { LEVELS = 40, ROOM = 500 };
-#define L "tensor<i64>"
+    static const char start[] =
+        "!l = tensor<i64> " START("!l") "%a = stablehlo.constant dense<1> : !l\n"
+                                        "%r = call @f0(%a) : (!l) -> !l\n"
+                                        "return %r : !l }\n";
     char *text = malloc((size_t)LEVELS * ROOM);
-    char *end = stpcpy(text, MAIN(V, L, LET("%a", "1", L) "%r = call @f0(%a) : (" L ") -> " L));
+    char *end = stpcpy(text, start);
     for (int i = 0; i < LEVELS; i++)
-        end += snprintf(
-            end, ROOM,
-            "func.func private @f%d(%%a: " L ") -> " L " {\n%s"
-            "%%b = stablehlo.add %%a, %%a : " L " %%c = stablehlo.add %%b, %%one : " L "\n"
-            "%%d = call @f%d(%%b) : (" L ") -> " L " %%e = call @f%d(%%c) : (" L ") -> " L "\n"
-            "return %%e : " L " }\n",
-            i, LET("%one", "1", L), i + 1, i + 1);
-    snprintf(end, ROOM, "func.func private @f%d(%%a: " L ") -> " L " { return %%a : " L " }",
-             LEVELS);
+        end += snprintf(end, ROOM,
+                        "func.func private @f%d(%%a: !l) -> !l {\n"
+                        "%%one = stablehlo.constant dense<1> : !l\n"
+                        "%%b = stablehlo.add %%a, %%a : !l\n"
+                        "%%c = stablehlo.add %%b, %%one : !l\n"
+                        "%%d = call @f%d(%%b) : (!l) -> !l\n"
+                        "%%e = call @f%d(%%c) : (!l) -> !l\n"
+                        "return %%e : !l }\n",
+                        i, i + 1, i + 1);
+    snprintf(end, ROOM, "func.func private @f%d(%%a: !l) -> !l { return %%a : !l }", LEVELS);
     expect_refusal(text, 1, TENON_UNSUPPORTED, "too many different shapes and sizes");
     free(text);
 }
@@ -323,7 +353,7 @@ static void mutate(const char *original, size_t size, bool is_text) {
         Random random = {seed};
         size_t at = (size_t)between(&random, 1, (int64_t)size - 1);
         memcpy(bytes, original, size);
-        bytes[at] = (char)(is_text ? ONE_OF(&random, "0123?-xsn%<>, ")
+        bytes[at] = (char)(is_text ? ONE_OF(&random, "0123?-xsnvim%<>, ")
                                    : original[at] ^ 1 << between(&random, 0, 7));
         int64_t dims[] = {one_in(&random, 10) ? INT32_MAX : between(&random, 0, 5), 2};
         survivors += survives(bytes, size, (tenon_shape){TENON_S32, is_text ? 1 : 2, dims});
@@ -333,8 +363,9 @@ static void mutate(const char *original, size_t size, bool is_text) {
 }
 
 Test(symbolic, damaged_files_are_refused_or_valid) {
-    const char *const texts[] = {through_a_loop, slice_from_first, resized,     padded,
-                                 top_by_second,  running_sum,      at_least_two};
+    const char *const texts[] = {through_a_loop, slice_from_first, resized,
+                                 padded,         top_by_second,    running_sum,
+                                 at_least_two,   twice_plus_ten,   with_shape_operand};
     for (int i = 0; i < COUNT_OF(texts); i++)
         mutate(texts[i], strlen(texts[i]), true);
     size_t size;

@@ -133,6 +133,12 @@ int known_index(Value *value);
 Values fold_results(const Import *import, Values results);
 
 // import_dynamic.c
+// `what` names the operand in the refusal.
+Ints require_known(const Import *import, Value *value, const char *what);
+// The last operand becomes the attribute of that name.
+void operand_to_attribute(Import *import, const char *name);
+// Imports the operation by the rule of another name.
+Values import_as(Import *import, const char *name);
 // Applies and removes the operands that a custom call lists in indices_of_shape_operands.
 void take_shape_operands(Import *import);
 // For an operation whose last operand is the shape of its last result.
@@ -144,9 +150,11 @@ Values import_dynamic_random_bits(Import *import);
 Values import_dynamic_reduce_window(Import *import);
 Values import_dynamic_top_k(Import *import);
 Values import_dynamic_approximate_top_k(Import *import);
-Values import_real_dynamic_slice(Import *import);
 Values import_set_dimension_size(Import *import);
 Values import_shape_assertion(Import *import);
+
+// import_dynamic_slice.c
+Values import_real_dynamic_slice(Import *import);
 
 // import_top_k.c
 Values import_top_k(Import *import);

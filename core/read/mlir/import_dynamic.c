@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "read/mlir/import.h"
 
-static Ints require_known(const Import *import, Value *value, const char *what) {
+Ints require_known(const Import *import, Value *value, const char *what) {
     if (type_is_inexact(value->shape.type))
         import_expected(import, "integers as its %s, found %s", what, SHAPE_TEXT(value->shape));
     if (!is_known_small(value))
@@ -23,8 +23,7 @@ static Value *take_last_operand(Import *import) {
     return import->operands.at[--import->operands.count];
 }
 
-// The last operand becomes the attribute of that name.
-static void take_attribute(Import *import, const char *name) {
+void operand_to_attribute(Import *import, const char *name) {
     Arena *arena = import->arena;
     Value *operand = take_last_operand(import);
     Ints integers = require_known(import, operand, name);
@@ -36,7 +35,7 @@ static void take_attribute(Import *import, const char *name) {
          (MlirEntry){name, is_scalar ? list.at[0] : mlir_list(arena, list)});
 }
 
-static Values import_as(Import *import, const char *name) {
+Values import_as(Import *import, const char *name) {
     return apply_rule(import, find_rule(import->importer, name));
 }
 
@@ -77,19 +76,19 @@ void take_shape_operands(Import *import) {
 }
 
 Values import_dynamic_convolution(Import *import) {
-    take_attribute(import, "padding");
+    operand_to_attribute(import, "padding");
     return import_as(import, "stablehlo.convolution");
 }
 
 Values import_dynamic_gather(Import *import) {
-    take_attribute(import, "slice_sizes");
+    operand_to_attribute(import, "slice_sizes");
     return import_as(import, "stablehlo.gather");
 }
 
 Values import_dynamic_pad(Import *import) {
-    take_attribute(import, "interior_padding");
-    take_attribute(import, "edge_padding_high");
-    take_attribute(import, "edge_padding_low");
+    operand_to_attribute(import, "interior_padding");
+    operand_to_attribute(import, "edge_padding_high");
+    operand_to_attribute(import, "edge_padding_low");
     return import_as(import, "stablehlo.pad");
 }
 
@@ -99,86 +98,22 @@ Values import_dynamic_random_bits(Import *import) {
 }
 
 Values import_dynamic_reduce_window(Import *import) {
-    take_attribute(import, "padding");
-    take_attribute(import, "window_dilations");
-    take_attribute(import, "base_dilations");
-    take_attribute(import, "window_strides");
-    take_attribute(import, "window_dimensions");
+    operand_to_attribute(import, "padding");
+    operand_to_attribute(import, "window_dilations");
+    operand_to_attribute(import, "base_dilations");
+    operand_to_attribute(import, "window_strides");
+    operand_to_attribute(import, "window_dimensions");
     return import_as(import, "stablehlo.reduce_window");
 }
 
 Values import_dynamic_top_k(Import *import) {
-    take_attribute(import, "k");
+    operand_to_attribute(import, "k");
     return import_as(import, "chlo.top_k");
 }
 
 Values import_dynamic_approximate_top_k(Import *import) {
-    take_attribute(import, "top_k");
+    operand_to_attribute(import, "top_k");
     return import_as(import, "@ApproxTopK");
-}
-
-// What is added to the starts to make the limits, if that is how they were made. Otherwise NULL.
-static Value *known_difference(Value *limits, Value *starts) {
-    for (int i = 0; i < 2 && is_op(limits, TENON_OP_ADD); i++)
-        if (limits->node->operands[i] == starts && is_known_small(limits->node->operands[!i]))
-            return limits->node->operands[!i];
-    return NULL;
-}
-
-// How far a slice reaches along each dimension, from a start that is known only at run time.
-static Ints find_spans(const Import *import, Value *starts, Value *limits, Ints strides) {
-    Value *difference = known_difference(limits, starts);
-    if (difference)
-        return known_integers(import, difference);
-    Shape result = import_shape(import);
-    if (result.rank != strides.count)
-        import_expected(import, "a result of rank %d, found %s", strides.count, SHAPE_TEXT(result));
-    int64_t *spans = NEW_ARRAY(import->arena, int64_t, result.rank);
-    for (int i = 0; i < result.rank; i++) {
-        int64_t gaps = result.dims[i] - 1;
-        if (strides.at[i] < 1 || strides.at[i] > MAX_ARRAY_BYTES / MAX(gaps, 1))
-            import_expected(import, "positive strides that stay within the operand");
-        spans[i] = gaps < 0 ? 0 : gaps * strides.at[i] + 1;
-    }
-    return (Ints){result.rank, spans};
-}
-
-static Value *slice_from(const Import *import, Value *operand, Value *starts, Ints spans) {
-    Builder *builder = import->builder;
-    Shape shape = shape_of(operand->shape.type, spans);
-    if (shape_problem(shape))
-        import_expected(import, "limits from its starts up to the sizes of %s",
-                        SHAPE_TEXT(operand->shape));
-    Value *operands[1 + TENON_MAX_RANK] = {operand};
-    for (int i = 0; i < shape.rank; i++)
-        operands[1 + i] =
-            build_reshape(builder, build_slice(builder, starts, 0, i, i + 1), (Ints){0});
-    return build_op(builder, TENON_OP_DYNAMIC_SLICE, shape, NULL, 1 + shape.rank, operands);
-}
-
-// The operands are the array, the starts, the limits and the strides. With starts that are known
-// only at run time, it is a dynamic slice and then a static one for the strides.
-Values import_real_dynamic_slice(Import *import) {
-    require_operand_count(import, 4);
-    Value **in = copy_values(import->arena, import->operands).at;
-    int64_t rank = in[0]->shape.rank;
-    for (int i = 1; i < 4; i++)
-        if (!type_is_integer(in[i]->shape.type) ||
-            !ints_equal(shape_dims(in[i]->shape), (Ints){1, &rank}))
-            import_expected(import, "operand %d to be %" PRId64 " integers, found %s", i, rank,
-                            SHAPE_TEXT(in[i]->shape));
-    if (!is_known_small(in[1]) || !is_known_small(in[2])) {
-        Ints spans = find_spans(import, in[1], in[2], require_known(import, in[3], "strides"));
-        Shape vector = shape_with_type(in[1]->shape, TENON_S64);
-        in[0] = slice_from(import, in[0], in[1], spans);
-        in[1] = build_zeros(import->builder, vector);
-        in[2] = build_constant(import->builder, vector, spans.at);
-        import->operands.at = in;
-    }
-    take_attribute(import, "strides");
-    take_attribute(import, "limit_indices");
-    take_attribute(import, "start_indices");
-    return import_as(import, "stablehlo.slice");
 }
 
 // It cuts the dimension short, or fills it up with zeros.
