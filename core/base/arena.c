@@ -114,10 +114,13 @@ char *arena_string(Arena *arena, const char *text, size_t length) {
 }
 
 char *arena_format(Arena *arena, const char *format, ...) {
+    char first_try[128];
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, format, arguments) + 1;
     va_end(arguments);
+    if (size <= sizeof first_try)
+        return arena_copy(arena, first_try, size, 1);
     char *text = arena_allocate(arena, size, 1);
     va_start(arguments, format);
     vsnprintf(text, size, format, arguments);
