@@ -194,7 +194,9 @@ def test_several_platforms_and_donation(tenon, tmp_path):
         arguments = arrays_for(structs, sizes)
         check(tenon, tmp_path, program, arguments, arguments[1] * sizes["b"] ** 2)
     assert describe(tenon, tmp_path, program)["parameters"][1]["alias"] == 0
-    assert json.loads(tenon("plan", "program", "--dims", "b=9,n=1", "--json").stdout)["copies"] == []
+    assert (
+        json.loads(tenon("plan", "program", "--dims", "b=9,n=1", "--json").stdout)["copies"] == []
+    )
 
 
 def test_parameters_keep_their_paths(tenon, tmp_path):
@@ -244,7 +246,9 @@ def test_a_broken_assertion_has_the_message_of_jax(tenon, tmp_path, shapes):
 
 @pytest.fixture
 def joined(tmp_path):
-    structs = symbolic("2*b + 1, 3", "b + n, 3", "max(b, n) + floordiv(n^2 - 20, 3) + mod(b*n, 4) + 9")
+    structs = symbolic(
+        "2*b + 1, 3", "b + n, 3", "max(b, n) + floordiv(n^2 - 20, 3) + mod(b*n, 4) + 9"
+    )
     saved = export.export(jax.jit(lambda x, y, z: (jnp.concatenate([x, y]), z)))(*structs)
     (tmp_path / "program").write_bytes(saved.serialize())
     (tmp_path / "text").write_text(saved.mlir_module())
