@@ -146,6 +146,11 @@ def spectra(x):
     return spectrum.imag, jnp.fft.irfft(spectrum * spectrum)
 
 
+def factorising(x):
+    square = x @ x.mT + jnp.eye(x.shape[1])
+    return jnp.linalg.cholesky(square), jnp.linalg.solve(square, x), jnp.linalg.eigvalsh(square)
+
+
 CASES = {
     "moving": (moving, "b, 6", "n, 3"),
     "indexing": (indexing, "b + n, 3", "int b", "int"),
@@ -155,6 +160,7 @@ CASES = {
     "randomness": (randomness, "2*b, 3", "int"),
     "attention": (attention, "b, n, 4", "4, 4"),
     "spectra": (spectra, "b, 8"),
+    "factorising": (factorising, "b, n, 3"),
 }
 
 

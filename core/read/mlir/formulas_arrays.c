@@ -114,12 +114,9 @@ Values import_scan(Import *import) {
     if (arguments.count != import->operands.count ||
         scan.region->result_count != import->shapes.count)
         import_expected(import, "a region with its own numbers of operands and results");
-    ValueVector state = {0};
-    for (int i = 0; i < import->operands.count; i++) {
-        PUSH(b->arena, state, import->operands.at[i]);
-        if (i < inputs)
-            require_slabs(import, &scan, state.at[i]->shape, arguments.at[i]->shape);
-    }
+    ValueVector state = copy_values(b->arena, import->operands);
+    for (int i = 0; i < inputs; i++)
+        require_slabs(import, &scan, state.at[i]->shape, arguments.at[i]->shape);
     for (int i = 0; i < scope->captured.count; i++)
         PUSH(b->arena, state, scope->captured.at[i]);
     for (int i = 0; i < scan.output_count; i++) {

@@ -73,7 +73,7 @@ Values import_custom_call(Import *import) {
         const MlirAttribute *config = mlir_attribute(import->source, holders[i]);
         if (config && config->kind == MLIR_DICTIONARY)
             add_settings(import, &settings, config->dictionary);
-        if (mlir_as_string(config)) {
+        if (config && config->kind == MLIR_STRING) {
             call.config = config->string;
             call.config_size = config->length;
         }

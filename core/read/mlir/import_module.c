@@ -181,10 +181,10 @@ static const char *module_name(Arena *arena, const MlirOp *module) {
 }
 
 static ShapeVector shapes_of(Arena *arena, Value *const *values, int count) {
-    ShapeVector shapes = {0};
+    Shape *shapes = NEW_ARRAY(arena, Shape, count);
     for (int i = 0; i < count; i++)
-        PUSH(arena, shapes, values[i]->shape);
-    return shapes;
+        shapes[i] = values[i]->shape;
+    return (ShapeVector){shapes, count, count};
 }
 
 static void set_ports(const Import *import, Module *module, ShapeVector parameters,

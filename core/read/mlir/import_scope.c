@@ -29,7 +29,8 @@ Graph *finish_scope(Scope *scope, Values results) {
     Builder *builder = &scope->builder;
     bool *is_seen = NEW_ARRAY(builder->arena, bool, builder->value_count);
     Visit *path = NEW_ARRAY(builder->arena, Visit, builder->nodes.count + 1);
-    ValueVector roots = {0};
+    int most = builder->nodes.count + results.count;
+    ValueVector roots = {NEW_ARRAY(builder->arena, Value *, most), 0, most};
     for (int i = 0; i < builder->nodes.count; i++)
         if (has_effects(builder->nodes.at[i]))
             PUSH(builder->arena, roots, builder->nodes.at[i]->results[0]);
