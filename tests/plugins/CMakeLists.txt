@@ -23,6 +23,16 @@ target_link_libraries(test-interp-entry PUBLIC tenon-interpreter)
 test_plugin(spartan spartan.c test-interp-entry)
 test_manifest(spartan)
 
+foreach(fault overrun underrun last_element written_input unwritten_output wrong_rounding
+              nan_handling signed_zero inaccurate past_a_warp in_place crash hang stream_race leak
+              short_copy silent_error echoed_version)
+  test_plugin(${fault} planted.c test-interp-entry)
+  string(TOUPPER ${fault} macro)
+  target_compile_definitions(test-${fault} PRIVATE FAULT=${macro})
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/planted/${fault}.plugin
+       "name = ${fault}\nlibrary = ../lib${fault}.so\n")
+endforeach()
+
 # The cpu plugin's own entry point, under another name, and the primitives for 64-byte vectors in
 # whatever instructions this machine has.
 add_library(test-cpu-entry STATIC ${PROJECT_SOURCE_DIR}/backends/cpu/plugin.c)
