@@ -140,11 +140,20 @@ static int compare(Program *program, const tenon_compare *how, tenon_type type, 
     return program_emit(program, codes[how->direction], type, swaps ? b : a, swaps ? a : b, -1);
 }
 
+// exp(-x) overflows where the result is subnormal, so exact mode has exp(min(x, 0)) above the line
+// and exp(-|x|) below it.
 static int logistic(Program *program, tenon_type type, int x) {
     int one = program_constant(program, size_of(type), type == TENON_F32 ? f32_one : f64_one);
+    int above = one;
+    if (program->exact) {
+        int zero = program_constant(program, size_of(type), 0);
+        above = program_emit(program, TENON_OP_EXP, type,
+                             program_emit(program, TENON_OP_MINIMUM, type, x, zero, -1), -1, -1);
+        x = program_emit(program, TENON_OP_ABS, type, x, -1, -1);
+    }
     int power = program_emit(program, TENON_OP_EXP, type,
                              program_emit(program, TENON_OP_NEGATE, type, x, -1, -1), -1, -1);
-    return program_emit(program, TENON_OP_DIVIDE, type, one,
+    return program_emit(program, TENON_OP_DIVIDE, type, above,
                         program_emit(program, TENON_OP_ADD, type, power, one, -1), -1);
 }
 

@@ -69,13 +69,22 @@ static void set_special_float(const Cook *cook, void *part, int which) {
     tenon_element_set(cook->type, part, specials[which]);
 }
 
-// So that a device which flushes them is not held to them. f16 and narrower types are computed in
-// f32, where theirs are normal.
-static void avoid_subnormal(const Cook *cook, void *part) {
-    double size = fabs(tenon_element_get(cook->type, part));
-    bool is_subnormal = size > 0 && size < (cook->type == TENON_F64 ? 0x1p-1022 : 0x1p-126);
-    if (is_subnormal && !cook->has_subnormals)
+// A device need not tell signalling NaNs apart, and may flush subnormals. f16 and narrower types
+// are computed in f32, where theirs are normal.
+static void tame(const Cook *cook, void *part) {
+    double value = tenon_element_get(cook->type, part);
+    double least = cook->type == TENON_F64 ? 0x1p-1022 : 0x1p-126;
+    if (isnan(value))
+        tenon_element_set(cook->type, part, copysign(NAN, value));
+    else if (value != 0 && fabs(value) < least && !cook->has_subnormals)
         tenon_element_set(cook->type, part, 1.5);
+}
+
+static void set_raw(Cook *cook, int64_t position, void *part) {
+    set_bits(cook, part,
+             draw(cook) | (draw_below(cook, 4)
+                               ? 0
+                               : UINT64_MAX << (cook->info->bits - 1 - cook->info->exponent_bits)));
 }
 
 static void set_real(Cook *cook, int64_t position, void *part) {
@@ -105,7 +114,7 @@ static void set_any(Cook *cook, int64_t position, void *part) {
     else
         set_real(cook, position, part);
     if (is_float(cook))
-        avoid_subnormal(cook, part);
+        tame(cook, part);
 }
 
 static void set_unit(Cook *cook, int64_t position, void *part) {
@@ -142,8 +151,9 @@ bool follow_recipe(const char *recipe, tenon_shape shape, int64_t seed, int numb
     static const struct {
         const char *name;
         void (*set)(Cook *cook, int64_t position, void *part);
-    } recipes[] = {{"any", set_any},   {"real", set_real},   {"unit", set_unit},
-                   {"term", set_term}, {"index", set_index}, {"dominant", set_dominant}};
+    } recipes[] = {{"any", set_any},          {"raw", set_raw},   {"real", set_real},
+                   {"unit", set_unit},        {"term", set_term}, {"index", set_index},
+                   {"dominant", set_dominant}};
     tenon_type type = tenon_type_of_part(shape.type);
     Cook cook = {(uint64_t)seed, shape, type, tenon_type_describe(type), number, has_subnormals};
     cook.state = draw(&cook) + (uint64_t)number;

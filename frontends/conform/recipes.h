@@ -13,6 +13,7 @@
 #define OF_THE_LARGEST " of the largest"
 
 // any       special values in every pairing, then any bits and ordinary numbers
+// raw       any bits, with many a NaN
 // real      numbers from -2 to 2; for integers, as any
 // unit      -1, 0 or 1, whose sums are exact in any order
 // term      real in a float of 32 bits or more, and otherwise unit

@@ -68,6 +68,10 @@ static double beyond_range(const tenon_type_info *info, double x) {
 }
 
 static double real_places(const tenon_type_info *info, double x, double y, Tolerance tolerance) {
+    // A format of powers has NaN for a zero.
+    if (tolerance.may_flush && info->specials == TENON_SPECIALS_POWERS && isnan(x) &&
+        y < smallest_normal(info))
+        return 0;
     if (isnan(x) || isnan(y))
         return isnan(x) && isnan(y) ? 0 : INFINITY;
     if (x == y)

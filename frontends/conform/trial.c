@@ -18,6 +18,7 @@ typedef struct Operand {
     char *values; // as given, or as the reference computed them
     char *poison, *found;
     Tolerance tolerance;
+    const char *mark; // its comment in the text
 } Operand;
 
 typedef struct Trial {
@@ -55,6 +56,7 @@ static tenon_status read_inputs(Trial *trial, const char *text) {
             !follow_recipe(recipe, input->port->shape, strtoll(seed, NULL, 10), i,
                            trial->options.exact, input->values))
             return object(&trial->error, "expected a seed, and a recipe for parameter %d", i);
+        input->mark = text;
     }
     return TENON_OK;
 }
@@ -65,6 +67,7 @@ static tenon_status read_tolerances(Trial *trial, const char *text) {
         if (!(text = after(text, RESULT_MARK)))
             return object(&trial->error, "expected a tolerance for result %d",
                           i - trial->input_count);
+        trial->operands[i].mark = text;
         char *end;
         double places = strtod(text, &end);
         trial->operands[i].tolerance = (Tolerance){
@@ -190,13 +193,22 @@ static tenon_status check_input(Trial *trial, int number) {
     return TENON_OK;
 }
 
-// The inputs of the same dimensions are taken to be the operands of an elementwise operation.
-static void add_operands(Trial *trial, tenon_shape shape, int64_t position) {
-    for (int i = 0, shown = 0; i < trial->input_count && shown < 3; i++) {
+// The inputs of the same dimensions that come just before a result are taken to be its operands.
+static void add_operands(Trial *trial, const Operand *result, int64_t position) {
+    int end = trial->input_count;
+    while (end > 0 && trial->operands[end - 1].mark > result->mark)
+        end--;
+    int start = end > 0 ? end - 1 : 0;
+    while (start > 0 &&
+           strstr(trial->operands[start - 1].mark, RESULT_MARK) > trial->operands[start].mark)
+        start--;
+    tenon_shape shape = result->port->shape;
+    for (int i = start, shown = 0; i < end; i++) {
         const Operand *input = &trial->operands[i];
         tenon_shape other = input->port->shape;
-        if (other.rank == 2 && shape.rank == 2 && other.dims[0] == shape.dims[0] &&
-            other.dims[1] == shape.dims[1])
+        if (other.rank == shape.rank &&
+            tenon_shape_elements(other) == tenon_shape_elements(shape) && shape.rank > 0 &&
+            other.dims[0] == shape.dims[0])
             object(&trial->error, "%s%s input %d has %s", trial->error.message,
                    shown++ ? "," : "; there", i, label_at(input, input->values, position).text);
     }
@@ -222,7 +234,7 @@ static tenon_status check_result(Trial *trial, int number) {
     if (difference.places < 1e6)
         object(&trial->error, "%s (%.3g places off, with %g allowed)", trial->error.message,
                difference.places, result->tolerance.places);
-    add_operands(trial, shape, difference.worst);
+    add_operands(trial, result, difference.worst);
     return trial->error.status;
 }
 

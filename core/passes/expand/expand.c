@@ -127,13 +127,18 @@ static Shape widened(Shape shape) {
     return is_narrow_float(shape.type) ? shape_with_type(shape, TENON_F32) : shape;
 }
 
+// Conversion would make a signalling NaN quiet, and so move it in that order.
+static bool is_total_comparison(Node *node) {
+    return node->op == TENON_OP_COMPARE && node->compare->total_order;
+}
+
 static bool through_f32(Rewriter *rewriter, Node *node, Value **results) {
     Builder *b = &rewriter->builder;
     tenon_op combiner =
         node->body_count == 1 ? tenon_simple_combiner(node->bodies[0]) : TENON_NO_OP;
     if (!(own_types_of(node) & (TENON_TYPE_BIT(TENON_F16) | TENON_TYPE_BIT(TENON_BF16))) ||
         node->op == TENON_OP_CONVERT || node->op == TENON_OP_BITCAST || node->op >= TENON_OP_CALL ||
-        (node->body_count > 0 && combiner == TENON_NO_OP))
+        (node->body_count > 0 && combiner == TENON_NO_OP) || is_total_comparison(node))
         return false;
     tenon_node wide = *node;
     Value **operands = NEW_ARRAY(b->arena, Value *, node->operand_count);
@@ -158,7 +163,8 @@ static Value *lone_result_in_primitives(Builder *b, Node *node) {
         return expand_movement(b, node);
     if (!type_is_inexact(type))
         return expand_integers(b, node);
-    return type == TENON_F32 || type == TENON_F64 ? expand_floats(b, node) : NULL;
+    bool has_formulas = type == TENON_F32 || type == TENON_F64 || is_total_comparison(node);
+    return has_formulas ? expand_floats(b, node) : NULL;
 }
 
 // A window's elements are copied once for each place that they are in.

@@ -131,6 +131,21 @@ Value *to_small_float(Builder *b, Value *value, tenon_type type) {
 
 // ---- Operations --------------------------------------------------------------------------------
 
+// The type's own subnormals stay, and are rounded at the place of its smallest normal number.
+static Value *shorten_mantissa(Builder *b, Node *node, Value *wide) {
+    const tenon_type_info *own = tenon_type_describe(node->results[0]->shape.type);
+    int kept = (int)MIN(node->precision->mantissa_bits, own->bits);
+    const tenon_precision *precision =
+        KEEP(b->arena, tenon_precision, tenon_type_describe(wide->shape.type)->exponent_bits, kept);
+    Value *normal = build_op(b, node->op, wide->shape, precision, 1, &wide);
+    if (own->specials == TENON_SPECIALS_POWERS)
+        return normal;
+    double place = ldexp(1, 1 - own->bias - kept);
+    Value *places = apply(b, TENON_OP_ROUND_EVEN, scaled(b, wide, 1 / place));
+    return build_select(b, is(b, apply(b, TENON_OP_ABS, wide), TENON_LT, ldexp(1, 1 - own->bias)),
+                        scaled(b, places, place), normal);
+}
+
 Value *retype_small_float(Builder *b, Node *node) {
     Shape shape = node->results[0]->shape;
     // Powers have all the range of f32, so their products need more.
@@ -139,13 +154,9 @@ Value *retype_small_float(Builder *b, Node *node) {
     for (int i = 0; i < node->operand_count; i++)
         in[i] = build_convert(b, node->operands[i], type);
     Shape wide = shape_with_type(shape, shape.type == TENON_PRED ? TENON_PRED : type);
-    const void *attributes = node->attributes;
-    // An exponent that is no narrower than the type's own must leave its subnormals alone.
-    const tenon_type_info *own = tenon_type_describe(shape.type);
     if (node->op == TENON_OP_REDUCE_PRECISION &&
-        node->precision->exponent_bits >= own->exponent_bits)
-        attributes = KEEP(b->arena, tenon_precision, tenon_type_describe(type)->exponent_bits,
-                          node->precision->mantissa_bits);
-    return build_convert(b, build_op(b, node->op, wide, attributes, node->operand_count, in),
+        node->precision->exponent_bits >= tenon_type_describe(shape.type)->exponent_bits)
+        return build_convert(b, shorten_mantissa(b, node, in[0]), shape.type);
+    return build_convert(b, build_op(b, node->op, wide, node->attributes, node->operand_count, in),
                          shape.type);
 }
