@@ -1,5 +1,6 @@
 """The same JAX programs as StableHLO text and bytecode, jax.export files and optimised HLO."""
 
+import functools
 import json
 
 import jax
@@ -261,11 +262,29 @@ def test_export_for_other_platforms(tenon, tmp_path, platforms, factor):
     check(tenon, tmp_path, program, (x,), factor**2 * x)
 
 
+def test_asynchronous_operations(tenon, tmp_path):
+    text = """func.func @main(%x: tensor<4xf32>) -> tensor<2xf32> {
+      %f = "stablehlo.async_start"(%x) ({
+      ^bb0(%a: tensor<4xf32>):
+        %s = stablehlo.slice %a [1:3] : (tensor<4xf32>) -> tensor<2xf32>
+        stablehlo.return %s : tensor<2xf32>
+      }) : (tensor<4xf32>) -> !stablehlo.future<tensor<2xf32>>
+      %y = "stablehlo.async_done"(%f) : (!stablehlo.future<tensor<2xf32>>) -> tensor<2xf32>
+      return %y : tensor<2xf32>
+    }"""
+    capturing = text.replace("^bb0(%a: tensor<4xf32>):", "").replace("%a", "%x")
+    binary = stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
+    x = normal(4)
+    for program in text.encode(), capturing.encode(), binary:
+        check(tenon, tmp_path, program, (x,), x[1:3])
+
+
 def test_refusals_name_the_cause(tenon, tmp_path):
-    factorise = jax.jit(lambda x: lax.linalg.cholesky(x, symmetrize_input=False))
-    for save in FORMATS.values():
-        message = refusal(tenon, tmp_path, save(factorise, (normal(3, 3),)))
-        assert "the custom call 'lapack_spotrf_ffi' is not supported" in message
+    unknown = jax.jit(lambda x: jax.ffi.ffi_call("my_kernel", x)(x))
+    allowed = [jax.export.DisabledSafetyCheck.custom_call("my_kernel")]
+    for save in pretty, generic, functools.partial(exported, disabled_checks=allowed):
+        message = refusal(tenon, tmp_path, save(unknown, (normal(3, 3),)))
+        assert "'my_kernel'" in message
         assert "test_formats.py:" in message
 
     module = module_of(jax.jit(lambda x: x + np.arange(50, dtype="f")), (normal(50),))

@@ -63,7 +63,7 @@ static const TypeCode vhlo_codes[] = {
     [39] = {"f6E3M2FN"},
     [40] = {"f8E8M0FNU"},
     [41] = {"memref"},
-    [42] = {"!stablehlo.future"},
+    [42] = {.form = FORM_TUPLE}, // a future, which is no more than its arrays
 };
 
 static const TypeCode builtin_codes[] = {

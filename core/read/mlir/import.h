@@ -209,6 +209,7 @@ Graph *import_called_computation(const Import *import);
 Values import_while(Import *import);
 Values import_branches(Import *import);
 Values import_inlined(Import *import);
+Values import_asynchronous(Import *import);
 Values import_identity(Import *import);
 Values import_nothing(Import *import);
 Values import_tuple_element(Import *import);

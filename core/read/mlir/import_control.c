@@ -41,6 +41,14 @@ Values import_inlined(Import *import) {
     return import_region(import, import->scope, region, import->operands);
 }
 
+// It runs at once. Its region takes the operands as arguments, or else just uses them.
+Values import_asynchronous(Import *import) {
+    require_region_count(import, 1);
+    const MlirRegion *region = import->source->regions.at;
+    return region->arguments.count > 0 ? import_inlined(import)
+                                       : import_region(import, import->scope, region, (Values){0});
+}
+
 Body start_body(const Import *import, int position, const Values *given) {
     const char *name = arena_format(import->arena, "region %d", position);
     Scope *scope = start_scope(import, import->scope, name);

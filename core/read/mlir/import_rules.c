@@ -194,6 +194,8 @@ static const Rule rules[] = {
     {"stablehlo.composite", TENON_OP_CALL, import_composite},
     {"stablehlo.get_tuple_element", .import = import_tuple_element},
     {"stablehlo.if", TENON_OP_CONDITIONAL, import_branches},
+    {"stablehlo.async_done", .import = import_identity},
+    {"stablehlo.async_start", .import = import_asynchronous},
     {"stablehlo.optimization_barrier", .import = import_identity},
     {"stablehlo.tuple", .import = import_identity},
     {"stablehlo.while", TENON_OP_WHILE, import_while},

@@ -60,6 +60,8 @@ static const MlirType *parse_dialect_type(Parser *parser) {
     Scanner place = *scanner;
     Word name = parse_identifier(scanner, "a type");
     if (scan_accept(scanner, '<')) {
+        if (word_is(name, "stablehlo.future")) // which is no more than its arrays
+            return parse_tuple(parser);
         skip_to_closing_angle(scanner);
     } else if (!memchr(name.text, '.', name.length)) {
         const MlirType *type = find_alias(parser, &parser->type_aliases, name)->type;
