@@ -56,6 +56,7 @@ void tenon_program_release(tenon_program *program) {
     if (!program || !drop_reference(&program->references))
         return;
     arena_release(&program->arena);
+    tenon_program_release(program->whole);
     free(program);
 }
 

@@ -49,6 +49,7 @@ struct tenon_program {
     Arena arena;
     const char *file;
     const Module *module;
+    tenon_program *whole; // that it was made from and points into, or NULL
 };
 
 tenon_runtime *runtime_retain(tenon_runtime *runtime);

@@ -9,7 +9,7 @@ target_include_directories(tenon-safetensors INTERFACE .)
 target_include_directories(tenon-safetensors SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(tenon-safetensors PUBLIC tenon ${JANSSON_LIBRARY})
 
-tenon_sources(sources . ../conform)
+tenon_sources(sources . ../conform ../diff)
 list(FILTER sources EXCLUDE REGEX "/safetensors.c$")
 add_executable(tenon-command ${sources})
 set_target_properties(tenon-command PROPERTIES OUTPUT_NAME tenon)

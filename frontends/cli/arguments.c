@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,13 @@
 
 typedef enum Key {
     OUTPUT,
+    EXPECT,
+    RTOL,
+    ATOL,
+    AGAINST,
+    RECORD,
+    RECORD_LIMIT,
+    REPRODUCER,
     RANDOM,
     CAST,
     RUNS,
@@ -47,6 +55,19 @@ typedef struct Option {
 static const Option options[KEY_COUNT] = {
     [OUTPUT] = {"--output", "-o", "FILE", TAKES_OUTPUT,
                 "save as .npz or .safetensors, or a lone result as .npy"},
+    [EXPECT] = {"--expect", NULL, "FILE", TAKES_EXPECTED, "check the results against saved ones"},
+    [RTOL] = {"--rtol", NULL, "X", TAKES_EXPECTED,
+              "their relative tolerance (default: by type; 1e-4 for f32)"},
+    [ATOL] = {"--atol", NULL, "X", TAKES_EXPECTED,
+              "their absolute one (default: that much of the median magnitude)"},
+    [AGAINST] = {"--against", NULL, "DEVICE|FILE", TAKES_OTHER_SIDE,
+                 "another device, or its record (default: reference mode)"},
+    [RECORD] = {"--record", NULL, "FILE", TAKES_OTHER_SIDE,
+                "save what the device computes, to compare with elsewhere"},
+    [RECORD_LIMIT] = {"--record-limit", NULL, "BYTES", TAKES_OTHER_SIDE,
+                      "on the operations in that file (default: 4 GiB)"},
+    [REPRODUCER] = {"--reproducer", NULL, "FOLDER", TAKES_OTHER_SIDE,
+                    "for a mismatch's program and inputs (default: tenon-diff)"},
     [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
     [CAST] = {"--cast", NULL, NULL, TAKES_INPUTS, "convert inputs to their parameters' types"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
@@ -124,6 +145,32 @@ static int64_t parse_number(Key key, const char *text, int64_t least, int64_t mo
     return number;
 }
 
+static double parse_tolerance(Key key, const char *text) {
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text || *end || !isfinite(number) || number < 0)
+        fail(EXIT_BAD_INPUT, "expected %s to be a number, 0 or more, found '%s'", options[key].name,
+             text);
+    return number;
+}
+
+static void apply_comparing_option(Arguments *arguments, Key key, const char *value) {
+    if (key == EXPECT)
+        arguments->expect = value;
+    else if (key == RTOL)
+        arguments->rtol = parse_tolerance(key, value);
+    else if (key == ATOL)
+        arguments->atol = parse_tolerance(key, value);
+    else if (key == AGAINST)
+        arguments->against = value;
+    else if (key == RECORD)
+        arguments->record = value;
+    else if (key == RECORD_LIMIT)
+        arguments->record_limit = parse_number(key, value, 1, INT64_MAX);
+    else if (key == REPRODUCER)
+        arguments->reproducer = value;
+}
+
 static void apply_option(Arguments *arguments, Key key, const char *value) {
     tenon_options *compiling = &arguments->options;
     arguments->json |= key == JSON;
@@ -135,6 +182,7 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
     compiling->deterministic |= key == DETERMINISTIC;
     compiling->no_cache |= key == NO_CACHE;
     compiling->strict_donation |= key == STRICT_DONATION;
+    apply_comparing_option(arguments, key, value);
     if (key == OUTPUT)
         arguments->output = value;
     else if (key == DEVICE)
@@ -208,6 +256,7 @@ static void add_operand(const Command *command, Arguments *arguments, const char
 
 Arguments parse_arguments(const Command *command, int count, char **words) {
     Arguments arguments = {.inputs = allocate(count, sizeof(char *)), .jobs = 1, .timeout = 120};
+    arguments.rtol = arguments.atol = -1;
     tenon_error error;
     require(tenon_options_initialize(&arguments.options, sizeof arguments.options, &error), &error);
     bool options_ended = false;

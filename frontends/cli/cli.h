@@ -20,6 +20,9 @@ typedef struct Arguments {
     int64_t seed, runs;
     const char *only;
     int64_t sample, jobs, timeout;
+    const char *expect, *against, *record, *reproducer;
+    double rtol, atol; // below 0 for the defaults
+    int64_t record_limit;
     tenon_options options;
 } Arguments;
 
@@ -34,6 +37,8 @@ enum {
     TAKES_TARGET = 64,
     TAKES_HTML = 128,
     TAKES_CASES = 256,
+    TAKES_EXPECTED = 1 << 12,
+    TAKES_OTHER_SIDE = 1 << 13,
 };
 
 typedef struct Command {
@@ -53,6 +58,7 @@ void command_bench(const Arguments *arguments);
 void command_plan(const Arguments *arguments);
 void command_compile(const Arguments *arguments);
 void command_conform(const Arguments *arguments);
+void command_diff(const Arguments *arguments);
 
 // report.c
 _Noreturn void fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -24,6 +24,8 @@ target_link_libraries(test-cpu-entry PUBLIC tenon-cpu-engines tenon-cpu-machine)
 tenon_cpu_primitives(test-cpu-wide wide 64 -O1 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>)
 test_plugin(cramped cramped.c test-cpu-entry test-cpu-wide)
 test_manifest(cramped)
+test_plugin(miscompiling miscompiling.c test-cpu-entry)
+test_manifest(miscompiling)
 
 foreach(fault no_entry too_new wrong_version missing_function no_driver)
   test_plugin(${fault} faulty.c)

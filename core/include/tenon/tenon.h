@@ -273,6 +273,34 @@ typedef void tenon_text_sink(void *context, const char *title, const char *text)
 TENON_API tenon_status tenon_program_print(const tenon_program *program, tenon_text_sink *sink,
                                            void *context, tenon_error *error);
 
+// ---- Parts of programs -------------------------------------------------------------------------
+
+// plugin.h defines these.
+struct tenon_graph;
+struct tenon_value;
+
+// The program's operations. Their order and number may change from one version of Tenon to another.
+TENON_API const struct tenon_graph *tenon_program_graph(const tenon_program *program);
+
+// The same program, with each call replaced by the body that it calls.
+TENON_API tenon_status tenon_program_inline(tenon_program *program, tenon_program **out_program,
+                                            tenon_error *error);
+
+// Values of a program's graph, or of one body within it.
+typedef struct tenon_excerpt {
+    size_t size;
+    int32_t parameter_count, result_count;
+    const struct tenon_value *const *parameters;
+    const struct tenon_value *const *results;
+    const bool *donors; // NULL, or for each parameter whether it is to be a TENON_DONOR
+} tenon_excerpt;
+
+// A program that computes the excerpt's results from its parameters, with just the operations that
+// this takes. TENON_INVALID if they need a parameter of their graph that is not among the
+// excerpt's, and TENON_UNSUPPORTED if one of them has effects.
+TENON_API tenon_status tenon_program_extract(tenon_program *program, const tenon_excerpt *excerpt,
+                                             tenon_program **out_program, tenon_error *error);
+
 // ---- Compiling ---------------------------------------------------------------------------------
 
 typedef struct tenon_executable tenon_executable;
