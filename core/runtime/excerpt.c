@@ -131,7 +131,8 @@ static void extract_program(void *state) {
     for (int i = 0; i < excerpt->parameter_count; i++) {
         Value *parameter = excerpt->parameters[i];
         if (copy_of(deriving, parameter))
-            arena_fail(arena, TENON_INVALID, "the excerpt's parameter %d repeats an earlier one", i);
+            arena_fail(arena, TENON_INVALID, "the excerpt's parameter %d repeats an earlier one",
+                       i);
         table_add(arena, &deriving->copies, hash_pointer(parameter),
                   build_parameter(&builder, parameter->shape));
     }
@@ -139,12 +140,12 @@ static void extract_program(void *state) {
     for (int i = 0; i < nodes.count; i++)
         copy_node(deriving, &builder, nodes.at[i]);
     Value *const *results = copies_of(deriving, excerpt->results, excerpt->result_count);
-    deriving->program->module = KEEP(
-        arena, Module, .name = builder.name,
-        .entry = builder_finish(&builder, results, excerpt->result_count),
-        .parameters =
-            ports_for(arena, excerpt->parameters, excerpt->parameter_count, excerpt->donors),
-        .results = ports_for(arena, excerpt->results, excerpt->result_count, NULL));
+    deriving->program->module =
+        KEEP(arena, Module, .name = builder.name,
+             .entry = builder_finish(&builder, results, excerpt->result_count),
+             .parameters =
+                 ports_for(arena, excerpt->parameters, excerpt->parameter_count, excerpt->donors),
+             .results = ports_for(arena, excerpt->results, excerpt->result_count, NULL));
 }
 
 tenon_status tenon_program_extract(tenon_program *program, const tenon_excerpt *excerpt,

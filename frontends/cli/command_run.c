@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "call.h"
+#include "expect.h"
 
 // As NumPy does, a large array is shown by the ends of each dimension.
 enum { MAX_SHOWN_WHOLE = 1000, SHOWN_AT_EACH_END = 3 };
@@ -57,18 +58,21 @@ static json_t *json_rows(tenon_shape shape, const char *data) {
     return rows;
 }
 
+// `mismatches` is NULL unless the results were checked.
 static void print_results(const Arguments *arguments, const Compiled *compiled,
-                          const Arrays *results) {
+                          const Arrays *results, json_t *mismatches) {
+    const char *device = tenon_device_name(compiled->device);
+    bool shows_values = !arguments->output && !mismatches;
     json_t *list = json_array();
     for (int i = 0; i < results->count; i++) {
         const tenon_port *port = tenon_program_result(compiled->program, i);
         if (arguments->json) {
             json_t *entry = json_shape(port->shape);
             json_object_set_new(entry, "name", json_text(port->name));
-            if (!arguments->output)
+            if (shows_values)
                 json_object_set_new(entry, "values", json_rows(port->shape, results->at[i].data));
             json_array_append_new(list, entry);
-        } else if (!arguments->output) {
+        } else if (shows_values) {
             printf("%s: %s\n", printable(port->name), tenon_shape_label(port->shape).text);
             print_rows(port->shape, results->at[i].data, 0,
                        tenon_shape_elements(port->shape) > MAX_SHOWN_WHOLE);
@@ -76,8 +80,10 @@ static void print_results(const Arguments *arguments, const Compiled *compiled,
         }
     }
     if (arguments->json)
-        print_json(json_pack("{s:o, s:O}", "device", json_text(tenon_device_name(compiled->device)),
-                             "results", list));
+        print_json(json_pack("{s:o, s:O, s:O*}", "device", json_text(device), "results", list,
+                             "mismatches", mismatches));
+    else if (mismatches)
+        print_unexpected(mismatches, device, results->count);
     json_decref(list);
 }
 
@@ -124,12 +130,23 @@ void command_run(const Arguments *arguments) {
     Compiled compiled = compile_program(arguments);
     if (arguments->output)
         check_output(arguments->output, compiled.program);
+    if (!arguments->expect && (arguments->rtol >= 0 || arguments->atol >= 0))
+        fail(EXIT_BAD_INPUT, "--rtol and --atol mean nothing without --expect");
+    Arrays expected =
+        arguments->expect ? read_expected(arguments->expect, compiled.program) : (Arrays){0};
     Arrays inputs = gather_inputs(arguments, compiled.program);
     warn_of_fallbacks(&compiled);
     Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)
         save_results(arguments->output, compiled.program, &results);
-    print_results(arguments, &compiled, &results);
+    json_t *mismatches = arguments->expect
+                             ? find_unexpected(arguments, compiled.program, &results, &expected)
+                             : NULL;
+    print_results(arguments, &compiled, &results, mismatches);
+    if (json_array_size(mismatches) > 0)
+        fail(EXIT_FAILED, "the results differ from those in %s", arguments->expect);
+    json_decref(mismatches);
+    release_arrays(&expected);
     release_arrays(&results);
     release_compiled(&compiled);
 }

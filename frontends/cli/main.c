@@ -15,7 +15,7 @@ static const Command commands[] = {
      command_devices},
     {"info", "Show a program's parameters and results.", TAKES_PROGRAM | TAKES_DEVICE,
      command_info},
-    {"run", "Run a program, and print or save its results.", 
+    {"run", "Run a program, and print or save its results.",
      COMPILES | TAKES_INPUTS | TAKES_OUTPUT | TAKES_EXPECTED, command_run},
     {"diff", "Run a program on two devices, and find the first operation at which they part.",
      COMPILES | TAKES_INPUTS | TAKES_OTHER_SIDE, command_diff},

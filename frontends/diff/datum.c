@@ -1,0 +1,79 @@
+// Shared arrays on the host.
+
+#include "diff/datum.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+Datum *create_datum(tenon_shape shape, const void *data) {
+    size_t bytes = tenon_shape_bytes(shape);
+    Datum *datum = allocate(1, sizeof *datum);
+    *datum = (Datum){.references = 1, .shape = shape, .data = allocate(bytes, 1)};
+    if (data)
+        memcpy(datum->data, data, bytes);
+    return datum;
+}
+
+Datum *retain_datum(Datum *datum) {
+    if (datum)
+        datum->references++;
+    return datum;
+}
+
+void release_datum(Datum *datum) {
+    if (!datum || --datum->references > 0)
+        return;
+    release_datum(datum->own);
+    json_decref(datum->nan_origin);
+    free(datum->data);
+    free(datum);
+}
+
+Datum **create_list(int count) {
+    return allocate(count, sizeof(Datum *));
+}
+
+Datum **copy_list(Datum *const *list, int count) {
+    Datum **copy = create_list(count);
+    for (int i = 0; i < count; i++)
+        copy[i] = retain_datum(list[i]);
+    return copy;
+}
+
+void release_list(Datum **list, int count) {
+    for (int i = 0; list && i < count; i++)
+        release_datum(list[i]);
+    free(list);
+}
+
+bool have_same_bits(const Datum *left, const Datum *right) {
+    return left == right || memcmp(left->data, right->data, tenon_shape_bytes(left->shape)) == 0;
+}
+
+int64_t find_nan(const Datum *datum) {
+    tenon_type part = tenon_type_of_part(datum->shape.type);
+    size_t step = tenon_type_describe(part)->bytes;
+    size_t bytes = is_inexact_type(part) ? tenon_shape_bytes(datum->shape) : 0;
+    for (size_t at = 0; at < bytes; at += step)
+        if (isnan(element_size(part, datum->data + at)))
+            return (int64_t)(at / tenon_type_describe(datum->shape.type)->bytes);
+    return -1;
+}
+
+Datum *change_parts(Datum *datum, PartChange *change) {
+    tenon_type part = tenon_type_of_part(datum->shape.type);
+    if (!is_inexact_type(part))
+        return retain_datum(datum);
+    Datum *changed = create_datum(datum->shape, NULL);
+    size_t step = tenon_type_describe(part)->bytes;
+    size_t bytes = tenon_shape_bytes(datum->shape);
+    for (size_t at = 0; at < bytes; at += step)
+        tenon_element_set(part, changed->data + at,
+                          change(tenon_element_get(part, datum->data + at), part));
+    return changed;
+}
+
+double smallest_normal_of(tenon_type type) {
+    return ldexp(1, 1 - tenon_type_describe(tenon_type_of_part(type))->bias);
+}

@@ -1,0 +1,277 @@
+// Judges one operation by the conformance suite's tolerance, at the scale of its real operands.
+
+#include "diff/rounding.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "conform/tolerance.h"
+
+bool only_moves(Node *node) {
+    return node->op == TENON_OP_COPY ||
+           (node->op >= TENON_OP_BROADCAST && node->op <= TENON_OP_UPDATE_SLICE);
+}
+
+static bool gives_inexact(Node *node) {
+    for (int i = 0; i < node->result_count; i++)
+        if (is_inexact_type(node->results[i]->shape.type))
+            return true;
+    return false;
+}
+
+static bool has_rounding(Graph *body) {
+    for (int i = 0; i < body->node_count; i++)
+        if (rounding_of(body->nodes[i]) != ROUNDS_NOT)
+            return true;
+    return false;
+}
+
+static Rounding rounding_of_bodies(Node *node) {
+    bool rounds = false;
+    for (int i = 0; i < node->body_count; i++)
+        rounds |= has_rounding(node->bodies[i]);
+    if (!rounds || node->op == TENON_OP_SORT)
+        return ROUNDS_NOT;
+    // Absolute values would make a select-and-scatter select other elements.
+    bool combines = node->op == TENON_OP_SCATTER ||
+                    (node->op >= TENON_OP_REDUCE && node->op <= TENON_OP_REDUCE_PREFIX);
+    bool is_plain = combines && tenon_simple_combiner(node->bodies[0]) != TENON_NO_OP;
+    return is_plain ? ROUNDS_SUM : ROUNDS_BODY;
+}
+
+static bool computes_on_elements(Node *node) {
+    tenon_op op = node->op;
+    if (op == TENON_OP_ABS || op == TENON_OP_SIGN)
+        return tenon_type_describe(node->operands[0]->shape.type)->kind == TENON_KIND_COMPLEX;
+    return (op >= TENON_OP_SQRT && op <= TENON_OP_ATANH) || op == TENON_OP_CONVERT ||
+           (op >= TENON_OP_ADD && op <= TENON_OP_ATAN2);
+}
+
+Rounding rounding_of(Node *node) {
+    if (!gives_inexact(node))
+        return ROUNDS_NOT;
+    if (node->op == TENON_OP_DOT || node->op == TENON_OP_CONVOLUTION)
+        return ROUNDS_SUM;
+    if (node->op == TENON_OP_CUSTOM_CALL ||
+        (node->op >= TENON_OP_FFT && node->op <= TENON_OP_TRIANGULAR_SOLVE))
+        return ROUNDS_ALGORITHM;
+    if (node->body_count > 0)
+        return rounding_of_bodies(node);
+    return computes_on_elements(node) ? ROUNDS_ELEMENT : ROUNDS_NOT;
+}
+
+static double product_of_dims(tenon_shape shape, tenon_ints dims) {
+    double product = 1;
+    for (int i = 0; i < dims.count; i++)
+        product *= (double)shape.dims[dims.at[i]];
+    return product;
+}
+
+double term_count(Node *sum) {
+    tenon_shape first = sum->operands[0]->shape;
+    if (sum->op == TENON_OP_DOT)
+        return product_of_dims(first, sum->dot->lhs_contracting);
+    if (sum->op == TENON_OP_REDUCE || sum->op == TENON_OP_REDUCE_PREFIX)
+        return product_of_dims(first, sum->along->dimensions);
+    if (sum->op == TENON_OP_SCATTER)
+        return (double)tenon_shape_elements(sum->operands[sum->result_count]->shape);
+    if (sum->op == TENON_OP_CONVOLUTION) {
+        tenon_ints dims = sum->convolution->kernel_dims;
+        return product_of_dims(sum->operands[1]->shape, (tenon_ints){dims.count - 1, dims.at + 1});
+    }
+    double count = 1;
+    for (int i = 0; sum->op == TENON_OP_REDUCE_WINDOW && i < sum->window->sizes.count; i++)
+        count *= (double)sum->window->sizes.at[i];
+    return count;
+}
+
+static Datum *sizes_of(Datum *datum) {
+    tenon_type type = datum->shape.type;
+    if (!is_inexact_type(type))
+        return retain_datum(datum);
+    Datum *sizes = create_datum(datum->shape, NULL);
+    for (int64_t i = 0, count = datum_elements(datum); i < count; i++) {
+        if (type == TENON_F32)
+            ((float *)sizes->data)[i] = fabsf(((const float *)datum->data)[i]);
+        else
+            tenon_element_set(type, datum_element(sizes, i),
+                              element_size(type, datum_element(datum, i)));
+    }
+    return sizes;
+}
+
+Datum *sum_of_sizes(Side *side, Node *sum, Datum *const *operands) {
+    Datum **sizes = create_list(sum->operand_count);
+    for (int i = 0; i < sum->operand_count; i++)
+        sizes[i] = sizes_of(operands[i]);
+    Datum **results = run_operation(side, sum, sizes);
+    Datum *total = retain_datum(results[0]);
+    release_list(results, 1);
+    release_list(sizes, sum->operand_count);
+    return total;
+}
+
+// ---- Judging -----------------------------------------------------------------------------------
+
+// What is allowed of one result.
+typedef struct Allowance {
+    Tolerance tolerance;
+    Datum *scales;      // NULL, or a scale for each element
+    Datum *alternative; // NULL, or another right answer
+} Allowance;
+
+static Datum *reference_result(const Hearing *hearing, int result, PartChange *change) {
+    Node *node = hearing->node;
+    Datum **operands = create_list(node->operand_count);
+    for (int i = 0; i < node->operand_count; i++)
+        operands[i] = change_parts(hearing->operands[i], change);
+    Datum **results = run_operation(hearing->reference, node, operands);
+    Datum *kept = retain_datum(results[result]);
+    release_list(results, node->result_count);
+    release_list(operands, node->operand_count);
+    return kept;
+}
+
+static double flush(double part, tenon_type type) {
+    return fabs(part) < smallest_normal_of(type) ? copysign(0, part) : part;
+}
+
+// Up or down by its own last bit, so that equal elements stay equal.
+static double nudge(double part, tenon_type type) {
+    if (part == 0 || !isfinite(part))
+        return part;
+    double place = ldexp(epsilon_of(type), ilogb(part));
+    return fmod(part / place, 2) == 0 ? part + place : part - place;
+}
+
+// How much a change of one place in the operands moves the result, as the scale that has that
+// place.
+static double scale_by_condition(const Hearing *hearing, int result, const Datum *wanted) {
+    Datum *moved = reference_result(hearing, result, nudge);
+    double most = 0;
+    for (int64_t i = 0; i < datum_elements(wanted); i++) {
+        double distance =
+            element_distance(wanted->shape.type, datum_element(moved, i), datum_element(wanted, i));
+        most = isfinite(distance) ? fmax(most, distance) : most;
+    }
+    release_datum(moved);
+    return most / epsilon_of(wanted->shape.type) / 8;
+}
+
+static double places_for(const Hearing *hearing, Rounding rounding, tenon_type type) {
+    Node *node = hearing->node;
+    if (rounding == ROUNDS_NOT)
+        return 0;
+    tenon_type operand = node->operand_count > 0 ? node->operands[0]->shape.type : type;
+    if (rounding == ROUNDS_ELEMENT)
+        return places_allowed(node->op, tenon_type_of_part(operand) != operand ? operand : type);
+    double stated = places_allowed(TENON_OP_REDUCE, type);
+    if (rounding == ROUNDS_ALGORITHM || !is_inexact_type(type))
+        return stated;
+    // Small types' products are summed in f32, but their other sums may round at every step.
+    bool is_small = tenon_type_describe(type)->bits <= 16;
+    if (is_small && (node->op == TENON_OP_DOT || node->op == TENON_OP_CONVOLUTION))
+        return stated;
+    if (is_small && hearing->is_exact)
+        return stated + term_count(node) / 2;
+    return is_small ? stated + sqrt(term_count(node)) : fmax(stated, sqrt(term_count(node)));
+}
+
+static bool is_all_finite(const Datum *datum) {
+    for (int64_t i = 0, count = datum_elements(datum); i < count; i++)
+        if (!isfinite(element_size(datum->shape.type, datum_element(datum, i))))
+            return false;
+    return true;
+}
+
+// An error in the fast device's sizes moves the tolerance by only a few of their last places, so
+// it cannot excuse itself, unless they are infinite.
+static Datum *scales_of_sum(const Hearing *hearing) {
+    Datum *scales = sum_of_sizes(hearing->fast, hearing->node, hearing->operands);
+    if (is_all_finite(scales))
+        return scales;
+    release_datum(scales);
+    return sum_of_sizes(hearing->reference, hearing->node, hearing->operands);
+}
+
+static Allowance allowance_for(const Hearing *hearing, const Datum *wanted) {
+    Node *node = hearing->node;
+    Rounding rounding = rounding_of(node);
+    Tolerance tolerance = {.places = places_for(hearing, rounding, wanted->shape.type),
+                           .may_flush = !hearing->is_exact};
+    if (rounding == ROUNDS_SUM)
+        return (Allowance){tolerance, scales_of_sum(hearing)};
+    if (rounding == ROUNDS_BODY || rounding == ROUNDS_ALGORITHM)
+        tolerance.scale = largest_magnitude(wanted->shape, wanted->data);
+    for (int i = 0; rounding == ROUNDS_BODY && i < node->operand_count; i++)
+        if (is_inexact_type(node->operands[i]->shape.type))
+            tolerance.scale = fmax(tolerance.scale, largest_magnitude(node->operands[i]->shape,
+                                                                      hearing->operands[i]->data));
+    return (Allowance){tolerance};
+}
+
+static double places_off(const Allowance *allowance, const Datum *found, const Datum *wanted,
+                         int64_t position) {
+    tenon_shape scalar = {found->shape.type};
+    Tolerance tolerance = allowance->tolerance;
+    if (allowance->scales) {
+        double size = element_size(scalar.type, datum_element(allowance->scales, position));
+        // A partial sum may or may not have overflowed, by the order of the terms.
+        if (isinf(size) && isfinite(element_size(scalar.type, datum_element(wanted, position))))
+            return 0;
+        tolerance.scale = fmax(isfinite(size) ? size : 0, smallest_normal_of(scalar.type));
+    }
+    return compare_arrays(scalar, datum_element(found, position), datum_element(wanted, position),
+                          tolerance)
+        .places;
+}
+
+static Mismatch compare(const Allowance *allowance, const Datum *found, const Datum *wanted) {
+    Mismatch mismatch = {0};
+    size_t bytes = tenon_type_describe(found->shape.type)->bytes;
+    for (int64_t i = 0, count = datum_elements(found); i < count; i++) {
+        if (memcmp(datum_element(found, i), datum_element(wanted, i), bytes) == 0)
+            continue;
+        double places = places_off(allowance, found, wanted, i);
+        if (allowance->alternative)
+            places = fmin(places, places_off(allowance, found, allowance->alternative, i));
+        weigh_element(&mismatch, i, places, allowance->tolerance.places);
+    }
+    return mismatch;
+}
+
+static json_t *judge_result(const Hearing *hearing, int result, const Datum *found,
+                            const Datum *wanted) {
+    Allowance allowance = allowance_for(hearing, wanted);
+    Mismatch mismatch = compare(&allowance, found, wanted);
+    // The excuses that take a run of the reference are sought only when they are needed.
+    if (mismatch.count > 0 && rounding_of(hearing->node) == ROUNDS_ALGORITHM &&
+        is_inexact_type(wanted->shape.type)) {
+        allowance.tolerance.scale =
+            fmax(allowance.tolerance.scale, scale_by_condition(hearing, result, wanted));
+        mismatch = compare(&allowance, found, wanted);
+    }
+    if (mismatch.count > 0 && !hearing->is_exact && !only_moves(hearing->node)) {
+        allowance.alternative = reference_result(hearing, result, flush);
+        mismatch = compare(&allowance, found, wanted);
+    }
+    json_t *facts = NULL;
+    if (mismatch.count > 0) {
+        facts = json_mismatch(wanted->shape, found->data, wanted->data, mismatch);
+        double places = places_off(&allowance, found, wanted, mismatch.worst);
+        json_object_set_new(facts, "result", json_integer(result));
+        json_object_set_new(facts, "places", isfinite(places) ? json_real(places) : json_null());
+        json_object_set_new(facts, "places_allowed", json_real(allowance.tolerance.places));
+    }
+    release_datum(allowance.scales);
+    release_datum(allowance.alternative);
+    return facts;
+}
+
+json_t *judge_operation(const Hearing *hearing, Datum *const *found, Datum *const *wanted) {
+    json_t *facts = NULL;
+    for (int i = 0; !facts && i < hearing->node->result_count; i++)
+        if (!have_same_bits(found[i], wanted[i]))
+            facts = judge_result(hearing, i, found[i], wanted[i]);
+    return facts;
+}

@@ -1,0 +1,35 @@
+// One of the devices in a comparison, which runs whole programs, parts of them and lone operations.
+
+#ifndef TENON_DIFF_SIDE_H
+#define TENON_DIFF_SIDE_H
+
+#include "diff/datum.h"
+
+#define REFERENCE_NAME "reference"
+
+typedef struct Side {
+    const char *name; // the device's, or REFERENCE_NAME
+    tenon_device *device;
+    tenon_options options;
+    tenon_program *program; // with its calls inlined
+    void *compiled;         // a search tree of executables, by the nodes or graphs that they run
+} Side;
+
+Side create_side(tenon_device *device, tenon_options options, tenon_program *program);
+// Releases what it has compiled. It may be used again.
+void clear_side(Side *side);
+
+// The lists that these return are the caller's.
+Datum **run_executable(const Side *side, const tenon_program *program, tenon_executable *executable,
+                       Datum *const *inputs);
+Datum **run_program(const Side *side, tenon_program *program, Datum *const *inputs);
+Datum **run_operation(Side *side, Node *node, Datum *const *operands);
+// Compiled as one, with its parameters donated as a loop's state is.
+Datum **run_body(Side *side, Graph *body, Datum *const *inputs);
+
+// A program of the one node. Its parameters are the operands, but for any that come again.
+tenon_program *extract_operation(tenon_program *program, Node *node);
+bool repeats_operand(Node *node, int position);
+tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt);
+
+#endif
