@@ -51,13 +51,21 @@ bool have_same_bits(const Datum *left, const Datum *right) {
     return left == right || memcmp(left->data, right->data, tenon_shape_bytes(left->shape)) == 0;
 }
 
-int64_t find_nan(const Datum *datum) {
+bool is_nan_at(const Datum *datum, int64_t position) {
     tenon_type part = tenon_type_of_part(datum->shape.type);
-    size_t step = tenon_type_describe(part)->bytes;
-    size_t bytes = is_inexact_type(part) ? tenon_shape_bytes(datum->shape) : 0;
-    for (size_t at = 0; at < bytes; at += step)
-        if (isnan(element_size(part, datum->data + at)))
-            return (int64_t)(at / tenon_type_describe(datum->shape.type)->bytes);
+    const char *element = datum_element(datum, position);
+    if (part != datum->shape.type &&
+        isnan(element_size(part, element + tenon_type_describe(part)->bytes)))
+        return true;
+    return isnan(element_size(part, element));
+}
+
+int64_t find_nan(const Datum *datum) {
+    int64_t count = is_inexact_type(datum->shape.type) ? datum_elements(datum) : 0;
+    bool is_f32 = datum->shape.type == TENON_F32;
+    for (int64_t i = 0; i < count; i++)
+        if (is_f32 ? isnan(((const float *)datum->data)[i]) : is_nan_at(datum, i))
+            return i;
     return -1;
 }
 

@@ -40,6 +40,7 @@ static inline char *datum_element(const Datum *datum, int64_t position) {
 }
 
 bool have_same_bits(const Datum *left, const Datum *right);
+bool is_nan_at(const Datum *datum, int64_t position);
 // The position of the first, or -1.
 int64_t find_nan(const Datum *datum);
 

@@ -29,18 +29,20 @@ static void note_wrong(Lockstep *lockstep, Node *node, Datum *const *operands, j
 // Two sides that are apart may both be within the tolerance, so the reference has the last word.
 static void judge(Lockstep *lockstep, Node *node, Datum *const *operands, Datum *const *tested,
                   Datum *const *other) {
-    Hearing of_tested = {node, operands, lockstep->tested, lockstep->reference,
-                         is_exact(lockstep->tested)};
-    Hearing of_other = of_tested;
-    of_other.is_exact = lockstep->other ? is_exact(lockstep->other) : lockstep->record->is_exact;
-    json_t *facts = judge_operation(&of_tested, tested, other);
+    Hearing hearing = {node, operands, lockstep->tested, lockstep->reference,
+                       .is_exact = is_exact(lockstep->tested),
+                       .is_final = lockstep->other == lockstep->reference};
+    json_t *facts = judge_operation(&hearing, tested, other);
     const char *culprit = lockstep->tested->name;
-    if (facts && lockstep->other != lockstep->reference) {
+    if (facts && !hearing.is_final) {
         json_decref(facts);
+        hearing.is_final = true;
         Datum **right = run_operation(lockstep->reference, node, operands);
-        facts = judge_operation(&of_tested, tested, right);
+        facts = judge_operation(&hearing, tested, right);
         if (!facts) {
-            facts = judge_operation(&of_other, other, right);
+            hearing.is_exact =
+                lockstep->other ? is_exact(lockstep->other) : lockstep->record->is_exact;
+            facts = judge_operation(&hearing, other, right);
             culprit = other_name(lockstep);
         }
         release_list(right, node->result_count);

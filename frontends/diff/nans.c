@@ -34,20 +34,23 @@ static bool works_by_element(Node *node) {
     return tenon_op_describe(node->op)->elementwise && node->op != TENON_OP_BITCAST;
 }
 
-// Of the operands' NaNs that could have become the result's at this position.
-static json_t *inherited_origin(Node *node, Datum *const *operands, int64_t position) {
-    json_t *origin = NULL;
-    for (int i = 0; i < node->operand_count; i++) {
-        const Datum *operand = operands[i];
-        bool is_unchosen =
-            node->op == TENON_OP_SELECT && i != (operands[0]->data[position] ? 1 : 2);
-        if (!operand->nan_origin || is_unchosen)
-            continue;
-        tenon_shape scalar = {operand->shape.type};
-        if (!works_by_element(node) ||
-            find_nan(&(Datum){.shape = scalar, .data = datum_element(operand, position)}) >= 0)
-            origin = earlier(origin, operand->nan_origin);
+// Whether a NaN of the operand could have become one of the result's.
+static bool passes_nan(Node *node, Datum *const *operands, int operand, const Datum *result) {
+    if (!works_by_element(node))
+        return true;
+    for (int64_t i = 0, count = datum_elements(result); i < count; i++) {
+        bool is_used = node->op != TENON_OP_SELECT || operand == (operands[0]->data[i] ? 1 : 2);
+        if (is_used && is_nan_at(operands[operand], i) && is_nan_at(result, i))
+            return true;
     }
+    return false;
+}
+
+static json_t *inherited_origin(Node *node, Datum *const *operands, const Datum *result) {
+    json_t *origin = NULL;
+    for (int i = 0; i < node->operand_count; i++)
+        if (operands[i]->nan_origin && passes_nan(node, operands, i, result))
+            origin = earlier(origin, operands[i]->nan_origin);
     return origin;
 }
 
@@ -76,7 +79,7 @@ void trace_nans(Nans *nans, const Walker *walker, Node *node, Datum *const *oper
         int64_t position = results[i]->nan_origin ? -1 : find_nan(results[i]);
         if (position < 0)
             continue;
-        json_t *origin = inherited_origin(node, operands, position);
+        json_t *origin = inherited_origin(node, operands, results[i]);
         // A constant NaN is only a filler until something picks it, or computes with it.
         bool is_filler = json_is_null(origin) && node->operand_count == 1;
         if (json_is_object(origin) || is_filler) {

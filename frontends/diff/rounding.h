@@ -30,6 +30,7 @@ typedef struct Hearing {
     Datum *const *operands;
     Side *fast, *reference;
     bool is_exact; // so that subnormals may not be flushed
+    bool is_final; // what is wanted is the reference's, so its other answers are right too
 } Hearing;
 
 // Describes the first result that is beyond the tolerance, or returns NULL.
