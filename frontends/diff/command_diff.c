@@ -153,6 +153,20 @@ static Finding check_other_groups(const Diff *diff, const Lockstep *lockstep,
     return (Finding){json_is_object(facts) ? json_incref(facts) : NULL};
 }
 
+// Rounding may also come from fusion, as with FMA. Whichever grows further is reported.
+static void explain_rounding(Diff *diff, const Lockstep *lockstep, json_t *report) {
+    Side *side = diff->tested.options.reference ? lockstep->other : &diff->tested;
+    if (!side || side->options.reference)
+        return;
+    Growth fused = trace_fused_growth(side, diff->inputs);
+    if (fused.reached > 10 * lockstep->growth.reached ||
+        json_array_size(lockstep->growth.steps) == 0) {
+        json_object_set(report, "growth", fused.steps);
+        json_object_set_new(report, "growth_from_fusion", json_true());
+    }
+    json_decref(fused.steps);
+}
+
 // For when no operation is wrong alone. Returns the verdict.
 static const char *compare_wholes(Diff *diff, const Lockstep *lockstep, json_t *report) {
     Datum **found = run_whole(diff);
@@ -170,8 +184,12 @@ static const char *compare_wholes(Diff *diff, const Lockstep *lockstep, json_t *
         return "wrong group";
     if (json_array_size(results) == 0)
         return "agree";
-    diff->has_fault = !lockstep->results;
-    return lockstep->results ? "rounding" : "unexplained";
+    if (!lockstep->results) {
+        diff->has_fault = true;
+        return "unexplained";
+    }
+    explain_rounding(diff, lockstep, report);
+    return "rounding";
 }
 
 static json_t *compare(Diff *diff) {
@@ -188,6 +206,7 @@ static json_t *compare(Diff *diff) {
         "operations", (json_int_t)lockstep.operations, "complete", is_complete, "wrong_operation",
         "wrong_group", "reproducer", "results", "growth", lockstep.growth.steps, "first_nan",
         first_nan(&lockstep.nans, lockstep.results, diff->result_count));
+    json_object_set_new(report, "growth_from_fusion", json_false());
     report_fault(diff, report, "wrong_operation", &lockstep.wrong);
     const char *verdict =
         diff->has_fault ? "wrong operation" : compare_wholes(diff, &lockstep, report);

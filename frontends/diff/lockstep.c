@@ -29,7 +29,10 @@ static void note_wrong(Lockstep *lockstep, Node *node, Datum *const *operands, j
 // Two sides that are apart may both be within the tolerance, so the reference has the last word.
 static void judge(Lockstep *lockstep, Node *node, Datum *const *operands, Datum *const *tested,
                   Datum *const *other) {
-    Hearing hearing = {node, operands, lockstep->tested, lockstep->reference,
+    Hearing hearing = {node,
+                       operands,
+                       lockstep->tested,
+                       lockstep->reference,
                        .is_exact = is_exact(lockstep->tested),
                        .is_final = lockstep->other == lockstep->reference};
     json_t *facts = judge_operation(&hearing, tested, other);
@@ -76,7 +79,8 @@ static void carry_on(Lockstep *lockstep, Node *node, Datum *const *operands, Dat
                shares_nans ? NULL : other_name(lockstep));
     if (differs)
         trace_nans(&lockstep->nans, walker, node, own_operands, own, lockstep->tested->name);
-    trace_growth(&lockstep->growth, walker, node, operands, results);
+    for (int i = 0; !only_moves(node) && i < node->result_count; i++)
+        trace_growth(&lockstep->growth, walker, node, operands, node->operand_count, results[i]);
     release_list(own, node->result_count);
     free(own_operands);
 }

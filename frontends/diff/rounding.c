@@ -251,7 +251,8 @@ static json_t *judge_result(const Hearing *hearing, int result, const Datum *fou
             fmax(allowance.tolerance.scale, scale_by_condition(hearing, result, wanted));
         mismatch = compare(&allowance, found, wanted);
     }
-    if (mismatch.count > 0 && hearing->is_final && !hearing->is_exact && !only_moves(hearing->node)) {
+    if (mismatch.count > 0 && hearing->is_final && !hearing->is_exact &&
+        !only_moves(hearing->node)) {
         allowance.alternative = reference_result(hearing, result, flush);
         mismatch = compare(&allowance, found, wanted);
     }

@@ -3,6 +3,7 @@
 #ifndef TENON_DIFF_TRACES_H
 #define TENON_DIFF_TRACES_H
 
+#include "diff/side.h"
 #include "diff/walk.h"
 
 // nans.c
@@ -25,8 +26,10 @@ typedef struct Growth {
     bool has_decided; // an integer or a predicate has differed
 } Growth;
 
-// Adds a step if a result differs from its `own` by far more than any has before.
+// Adds a step if the result differs from its `own` by far more than any has before.
 void trace_growth(Growth *growth, const Walker *walker, Node *node, Datum *const *operands,
-                  Datum *const *results);
+                  int operand_count, const Datum *result);
+// Between the device's operations compiled together, and the same ones alone.
+Growth trace_fused_growth(Side *side, Datum *const *inputs);
 
 #endif

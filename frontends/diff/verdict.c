@@ -94,15 +94,20 @@ static void print_results(const json_t *report) {
         printf("%zu more results differ.\n", count - MOST_SHOWN);
 }
 
-static void print_growth(const json_t *steps) {
+static void print_growth(const json_t *report) {
+    const json_t *steps = field(report, "growth");
     if (json_array_size(steps) == 0) {
         printf("One by one the operations give the same bits, so it comes from fusing them.\n");
         return;
     }
+    if (json_is_true(field(report, "growth_from_fusion")))
+        printf("It comes from operations that round otherwise when they are fused.\n");
     printf("How the difference grew, as a fraction of the largest element:\n");
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
-        printf("  from %.1e ", json_number_value(field(step, "operands_difference")));
+        printf("  ");
+        if (field(step, "operands_difference"))
+            printf("from %.1e ", json_number_value(field(step, "operands_difference")));
         if (field(step, "difference"))
             printf("to %.1e at ", json_number_value(field(step, "difference")));
         else
@@ -142,7 +147,7 @@ void print_comparison(const json_t *report) {
                number_field(report, "operations"));
     print_results(report);
     if (strcmp(verdict, "rounding") == 0)
-        print_growth(field(report, "growth"));
+        print_growth(report);
     if (field(report, "first_nan"))
         print_nan(field(report, "first_nan"));
 }
