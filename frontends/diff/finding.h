@@ -7,7 +7,7 @@
 
 typedef struct Finding {
     json_t *facts;          // as docs/diff.md lists them; NULL if nothing was found
-    tenon_program *program; // that shows it, or NULL if only the user's own does
+    tenon_program *program; // that shows it, or NULL if it was found on another machine
     Datum **inputs;
 } Finding;
 

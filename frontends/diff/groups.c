@@ -163,6 +163,20 @@ static int narrow(const Suspect *suspect, Node **nodes, int count) {
     return count;
 }
 
+// For a fault that takes the graph just as it is, with the results that it only passes on or
+// repeats, or that does not happen every time.
+static Finding try_whole(const Suspect *suspect, Datum *const *inputs, Outputs outputs) {
+    Part part = whole_graph(suspect->graph);
+    Finding finding = {find_unexplained(suspect->side, &part, inputs, outputs, FINAL_TRIALS),
+                       .inputs = copy_list(inputs, part.input_count)};
+    tenon_error error;
+    if (suspect->is_entry) // a copy, with the program's own aliases
+        require(tenon_program_inline(suspect->side->program, &finding.program, &error), &error);
+    else
+        finding.program = extract_body(suspect->side->program, suspect->graph);
+    return finding;
+}
+
 static void describe_group(json_t *facts, const Checker *checker, Node *const *nodes, int count) {
     json_t *operations = json_array();
     for (int i = 0; i < count; i++)
@@ -185,10 +199,8 @@ static void investigate(Checker *checker, Graph *graph, Datum *const *inputs, Ou
         count = narrow(&suspect, nodes, count);
         *finding = try_group(&suspect, nodes, count, FINAL_TRIALS);
     } else {
-        // It takes the graph just as it is, or it does not happen every time.
         count = 0;
-        Part part = whole_graph(graph);
-        finding->facts = find_unexplained(checker->side, &part, inputs, outputs, FINAL_TRIALS);
+        *finding = try_whole(&suspect, inputs, outputs);
     }
     if (finding->facts)
         describe_group(finding->facts, checker, nodes, count);

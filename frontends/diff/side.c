@@ -115,7 +115,7 @@ tenon_program *extract_operation(tenon_program *program, Node *node) {
     return part;
 }
 
-static tenon_program *extract_body(tenon_program *program, Graph *body) {
+tenon_program *extract_body(tenon_program *program, Graph *body) {
     bool *donors = allocate(body->parameter_count, sizeof *donors);
     for (int i = 0; i < body->parameter_count; i++)
         donors[i] = true;

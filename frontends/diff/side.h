@@ -30,6 +30,7 @@ Datum **run_body(Side *side, Graph *body, Datum *const *inputs);
 // A program of the one node. Its parameters are the operands, but for any that come again.
 tenon_program *extract_operation(tenon_program *program, Node *node);
 bool repeats_operand(Node *node, int position);
+tenon_program *extract_body(tenon_program *program, Graph *body);
 tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt);
 
 #endif
