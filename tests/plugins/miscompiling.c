@@ -5,6 +5,7 @@
 //   MISCOMPILE_POINTS=35                 only in a loop over so many points
 //   MISCOMPILE_AFTER=multiply            only where that is fused in as its first operand
 //   MISCOMPILE_IN_PLACE=1                only in a loop that overwrites what it reads
+//   MISCOMPILE_ONCE=1                    only the first time in the process
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,7 +62,9 @@ static tenon_node *find_victim(const tenon_region *region) {
 // The region is not ours to change, so it is put back.
 static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                             tenon_kernel_info *info, tenon_error *error) {
-    tenon_node *victim = find_victim(region);
+    static bool has_struck;
+    tenon_node *victim = has_struck && getenv("MISCOMPILE_ONCE") ? NULL : find_victim(region);
+    has_struck |= victim != NULL;
     if (victim)
         victim->op = op_named_by("MISCOMPILE_AS");
     tenon_status status = cpu->compile(backend, region, info, error);

@@ -152,6 +152,14 @@ def test_a_fault_of_reuse_is_found(save, diff, reproduce):
         )
 
 
+def test_a_fault_that_does_not_come_again_is_still_reported(save, diff, reproduce):
+    save(three_tanhs, RAMP)
+    fault = planted("tanh", "sine", once=1)
+    report = diff(*FAULTY, status=1, env=fault)
+    assert (report["verdict"], report["wrong_group"]["operations"]) == ("wrong group", [])
+    assert reproduce(report, fault)["wrong_group"]["found"] == report["wrong_group"]["found"]
+
+
 def chaos(x):
     return lax.fori_loop(0, 150, lambda i, v: 0.99 * jnp.abs(jnp.sin(v * np.pi)) + 0.001, x)
 
@@ -201,6 +209,18 @@ def test_cancellation_and_close_decisions_are_rounding(save, diff):
     rng = np.random.default_rng(0)
     save(fragile, *rng.uniform(0.5, 1, (2, 4000)).astype(np.float32))
     assert diff()["verdict"] == "rounding"
+
+
+def test_custom_calls_and_random_bits_are_compared(save, diff):
+    def solve(x, seed):
+        noise = jax.random.normal(jax.random.key(seed, impl="rbg"), (5, 5))
+        matrix = x @ x.T + noise @ noise.T
+        return jnp.linalg.solve(matrix, x), jnp.linalg.eigvalsh(matrix), jnp.fft.rfft(x)
+
+    save(solve, RAMP, np.uint32(3))
+    assert diff()["verdict"] == "agree"
+    wrong = diff(*FAULTY, status=1, env=planted("add", "subtract", points=25))["wrong_operation"]
+    assert wrong["operation"] == "add"
 
 
 def test_subnormals_may_be_flushed(save, diff):
