@@ -17,8 +17,13 @@ double epsilon_of(tenon_type type) {
     return is_inexact_type(type) ? ldexp(1, info->exponent_bits + sign_bits - info->bits) : 0;
 }
 
-// f32 is most of what there is to compare, so it is spared the call into the library.
+// f32 and f64 are most of what there is to compare, so they are spared the call into the library.
 static double real_part(tenon_type type, const void *element) {
+    if (type == TENON_F64) {
+        double wide;
+        memcpy(&wide, element, sizeof wide);
+        return wide;
+    }
     if (type != TENON_F32)
         return tenon_element_get(type, element);
     float value;

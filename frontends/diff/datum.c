@@ -51,6 +51,23 @@ bool have_same_bits(const Datum *left, const Datum *right) {
     return left == right || memcmp(left->data, right->data, tenon_shape_bytes(left->shape)) == 0;
 }
 
+// In blocks, since one trip of a loop changes little of a large state.
+int64_t next_difference(const Datum *left, const Datum *right, int64_t start) {
+    enum { BLOCK = 512 };
+    size_t step = tenon_type_describe(left->shape.type)->bytes;
+    size_t bytes = tenon_shape_bytes(left->shape);
+    for (size_t at = start * step; at < bytes;) {
+        if (at % BLOCK == 0 && bytes - at >= BLOCK &&
+            memcmp(left->data + at, right->data + at, BLOCK) == 0)
+            at += BLOCK;
+        else if (left->data[at] == right->data[at])
+            at++;
+        else
+            return (int64_t)(at / step);
+    }
+    return -1;
+}
+
 bool is_nan_at(const Datum *datum, int64_t position) {
     tenon_type part = tenon_type_of_part(datum->shape.type);
     const char *element = datum_element(datum, position);

@@ -10,6 +10,10 @@ typedef const tenon_value Value;
 typedef const tenon_node Node;
 typedef const tenon_graph Graph;
 
+static inline bool is_constant(Value *value) {
+    return value->node && value->node->op == TENON_OP_CONSTANT;
+}
+
 typedef struct Datum {
     int references;
     tenon_shape shape; // whose dimensions are the program's
@@ -40,6 +44,8 @@ static inline char *datum_element(const Datum *datum, int64_t position) {
 }
 
 bool have_same_bits(const Datum *left, const Datum *right);
+// The first position from `start` at which their bits differ, or -1.
+int64_t next_difference(const Datum *left, const Datum *right, int64_t start);
 bool is_nan_at(const Datum *datum, int64_t position);
 // The position of the first, or -1.
 int64_t find_nan(const Datum *datum);

@@ -20,7 +20,7 @@ static void note_wrong(Lockstep *lockstep, Node *node, Datum *const *operands, j
     json_object_set_new(facts, "device", json_text(culprit));
     Datum **inputs = create_list(node->operand_count);
     for (int i = 0, count = 0; i < node->operand_count; i++)
-        if (!repeats_operand(node, i))
+        if (takes_operand(node, i))
             inputs[count++] = retain_datum(operands[i]);
     lockstep->wrong = (Finding){facts, extract_operation(lockstep->tested->program, node), inputs};
     lockstep->walker.has_stopped = true;

@@ -77,7 +77,8 @@ static Datum **operate_with_noise(Walker *walker, Node *node, Datum *const *oper
 
 // `reach` has, for each element, the most that noise has moved it.
 static void widen(double *reach, const Datum *noisy, const Datum *alone) {
-    for (int64_t i = 0, count = datum_elements(alone); i < count; i++)
+    for (int64_t i = next_difference(noisy, alone, 0); i >= 0;
+         i = next_difference(noisy, alone, i + 1))
         reach[i] = fmax(reach[i], element_distance(alone->shape.type, datum_element(noisy, i),
                                                    datum_element(alone, i)));
 }
@@ -90,11 +91,10 @@ static Mismatch compare_floats(const Datum *together, const Datum *alone, const 
     double slack = FREE_PLACES * epsilon_of(type);
     double least = smallest_normal_of(type);
     Mismatch mismatch = {0};
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = next_difference(together, alone, 0); i >= 0;
+         i = next_difference(together, alone, i + 1)) {
         const char *element = datum_element(alone, i);
         double distance = element_distance(type, datum_element(together, i), element);
-        if (distance == 0)
-            continue;
         double size = element_size(type, element);
         double moved = reach ? MARGIN * fmax(reach[i], typical) : 0;
         weigh_element(&mismatch, i, distance, least + moved + (isfinite(size) ? slack * size : 0));

@@ -3,7 +3,6 @@
 #include "diff/rounding.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "conform/tolerance.h"
 
@@ -228,10 +227,8 @@ static double places_off(const Allowance *allowance, const Datum *found, const D
 
 static Mismatch compare(const Allowance *allowance, const Datum *found, const Datum *wanted) {
     Mismatch mismatch = {0};
-    size_t bytes = tenon_type_describe(found->shape.type)->bytes;
-    for (int64_t i = 0, count = datum_elements(found); i < count; i++) {
-        if (memcmp(datum_element(found, i), datum_element(wanted, i), bytes) == 0)
-            continue;
+    for (int64_t i = next_difference(found, wanted, 0); i >= 0;
+         i = next_difference(found, wanted, i + 1)) {
         double places = places_off(allowance, found, wanted, i);
         if (allowance->alternative)
             places = fmin(places, places_off(allowance, found, allowance->alternative, i));

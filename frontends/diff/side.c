@@ -2,6 +2,7 @@
 
 #include "diff/side.h"
 
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -96,11 +97,19 @@ tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt) {
     return part;
 }
 
-bool repeats_operand(Node *node, int position) {
+// A reduction is compiled far better if its initial value is known to be the identity.
+static bool is_identity(Value *value) {
+    if (!is_constant(value) || value->shape.rank > 0)
+        return false;
+    double number = tenon_element_get(value->shape.type, value->node->literal);
+    return !is_inexact_type(value->shape.type) || number == 0 || number == 1 || isinf(number);
+}
+
+bool takes_operand(Node *node, int position) {
     for (int i = 0; i < position; i++)
         if (node->operands[i] == node->operands[position])
-            return true;
-    return false;
+            return false;
+    return node->body_count == 0 || !is_identity(node->operands[position]);
 }
 
 tenon_program *extract_operation(tenon_program *program, Node *node) {
@@ -108,7 +117,7 @@ tenon_program *extract_operation(tenon_program *program, Node *node) {
     tenon_excerpt excerpt = {
         .parameters = parameters, .result_count = node->result_count, .results = node->results};
     for (int i = 0; i < node->operand_count; i++)
-        if (!repeats_operand(node, i))
+        if (takes_operand(node, i))
             parameters[excerpt.parameter_count++] = node->operands[i];
     tenon_program *part = extract_program(program, excerpt);
     free((void *)parameters);
@@ -154,7 +163,7 @@ Datum **run_operation(Side *side, Node *node, Datum *const *operands) {
         piece = add_piece(side, node, extract_operation(side->program, node));
     Datum **inputs = create_list(node->operand_count);
     for (int i = 0, count = 0; i < node->operand_count; i++)
-        if (!repeats_operand(node, i))
+        if (takes_operand(node, i))
             inputs[count++] = operands[i];
     Datum **results = run_executable(side, piece->program, piece->executable, inputs);
     free(inputs);

@@ -27,9 +27,9 @@ Datum **run_operation(Side *side, Node *node, Datum *const *operands);
 // Compiled as one, with its parameters donated as a loop's state is.
 Datum **run_body(Side *side, Graph *body, Datum *const *inputs);
 
-// A program of the one node. Its parameters are the operands, but for any that come again.
+// A program of the one node. Its parameters are those operands that it takes.
 tenon_program *extract_operation(tenon_program *program, Node *node);
-bool repeats_operand(Node *node, int position);
+bool takes_operand(Node *node, int position);
 tenon_program *extract_body(tenon_program *program, Graph *body);
 tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt);
 

@@ -15,10 +15,6 @@ Part whole_graph(Graph *graph) {
                   graph->nodes, graph->parameters, graph->results};
 }
 
-bool is_constant(Value *value) {
-    return value->node && value->node->op == TENON_OP_CONSTANT;
-}
-
 static Datum *take_constant(Value *value) {
     Datum *datum = create_datum(value->shape, value->node->literal);
     datum->nan_origin = find_nan(datum) >= 0 ? json_null() : NULL;

@@ -40,8 +40,6 @@ Part whole_graph(Graph *graph);
 // Returns the outputs, some of which are NULL if the walker stopped.
 Datum **walk_part(Walker *walker, const Part *part, Datum *const *inputs);
 
-bool is_constant(Value *value);
-
 // Its `operation`, `name`, `line` and `source`.
 json_t *json_node(Node *node);
 // Those, and `within`: the loops and branches around it, the outermost first.
