@@ -17,17 +17,18 @@ typedef struct Deriving {
 typedef VECTOR(Node *) NodeVector;
 
 const tenon_graph *tenon_program_graph(const tenon_program *program) {
-    return program->module->entry;
+    return tenon_program_is_symbolic(program) ? NULL : program->module->entry;
 }
 
 static tenon_status derive(tenon_program *whole, void (*work)(void *), const tenon_excerpt *excerpt,
                            tenon_program **out_program, tenon_error *error) {
     *out_program = NULL;
+    TRY(require_specialized(whole, error));
     tenon_program *program = calloc(1, sizeof *program);
     if (!program)
         return error_no_memory(error);
     program->references = 1;
-    program->whole = program_retain(whole);
+    program->original = program_retain(whole);
     program->file = whole->file;
     tenon_status status = arena_guard(&program->arena, work, &(Deriving){program, excerpt}, error);
     if (status == TENON_OK)
@@ -39,7 +40,7 @@ static tenon_status derive(tenon_program *whole, void (*work)(void *), const ten
 
 static void inline_program(void *state) {
     tenon_program *program = ((Deriving *)state)->program;
-    Module *module = COPY_ARRAY(&program->arena, Module, program->whole->module, 1);
+    Module *module = COPY_ARRAY(&program->arena, Module, program->original->module, 1);
     module->entry = inline_calls(&(Target){.arena = &program->arena}, module->entry);
     program->module = module;
 }

@@ -127,14 +127,14 @@ static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
 }
 
 void command_run(const Arguments *arguments) {
-    Compiled compiled = compile_program(arguments);
+    Arrays inputs;
+    Compiled compiled = compile_program(arguments, &inputs);
     if (arguments->output)
         check_output(arguments->output, compiled.program);
     if (!arguments->expect && (arguments->rtol >= 0 || arguments->atol >= 0))
         fail(EXIT_BAD_INPUT, "--rtol and --atol mean nothing without --expect");
     Arrays expected =
         arguments->expect ? read_expected(arguments->expect, compiled.program) : (Arrays){0};
-    Arrays inputs = gather_inputs(arguments, compiled.program);
     warn_of_fallbacks(&compiled);
     Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)

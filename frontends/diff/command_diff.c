@@ -38,8 +38,7 @@ static void refuse_effects(Graph *graph) {
     }
 }
 
-static void take_inputs(Diff *diff) {
-    Arrays arrays = gather_inputs(diff->arguments, diff->compiled.program);
+static void take_inputs(Diff *diff, Arrays arrays) {
     diff->input_count = arrays.count;
     diff->inputs = create_list(arrays.count);
     for (int i = 0; i < arrays.count; i++) {
@@ -52,12 +51,13 @@ static void take_inputs(Diff *diff) {
 
 static void start_diff(Diff *diff) {
     const Arguments *arguments = diff->arguments;
-    diff->compiled = compile_program(arguments);
+    Arrays arrays;
+    diff->compiled = compile_program(arguments, &arrays);
     tenon_error error;
     require(tenon_program_inline(diff->compiled.program, &diff->inlined, &error), &error);
     refuse_effects(tenon_program_graph(diff->inlined));
     diff->result_count = tenon_program_result_count(diff->inlined);
-    take_inputs(diff);
+    take_inputs(diff, arrays);
     warn_of_fallbacks(&diff->compiled);
     diff->tested = create_side(diff->compiled.device, arguments->options, diff->inlined);
 

@@ -104,6 +104,15 @@ def test_one_wrong_instance_is_named_and_reproduced(save, diff, tenon, reproduce
     assert "tenon diff tenon-diff-2/program.hlo" in text  # the first folder is kept
 
 
+def test_a_symbolic_export_takes_its_sizes_from_the_inputs(tenon, tmp_path):
+    rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 7"), np.float32)
+    exported = jax.export.export(jax.jit(lambda x: jnp.tanh(x).sum(1)))(rows)
+    (tmp_path / "p.bin").write_bytes(exported.serialize())
+    np.save(tmp_path / "x.npy", RAMP)
+    done = tenon("diff", "p.bin", "x.npy", *FAULTY, "--json", status=1, env=planted("tanh", "sine"))
+    assert json.loads(done.stdout)["wrong_operation"]["shape"] == [5, 7]
+
+
 def test_the_other_side_can_be_the_wrong_one(save, diff):
     save(three_tanhs, RAMP)
     report = diff("--against", "miscompiling", status=1, env=planted("tanh", "sine"))
