@@ -134,7 +134,7 @@ void command_run(const Arguments *arguments) {
     if (!arguments->expect && (arguments->rtol >= 0 || arguments->atol >= 0))
         fail(EXIT_BAD_INPUT, "--rtol and --atol mean nothing without --expect");
     Arrays expected =
-        arguments->expect ? read_expected(arguments->expect, compiled.program) : (Arrays){0};
+        arguments->expect ? read_saved_results(arguments->expect, compiled.program) : (Arrays){0};
     warn_of_fallbacks(&compiled);
     Arrays results = compute_results(&compiled, &inputs);
     if (arguments->output)

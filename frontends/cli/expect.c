@@ -36,7 +36,7 @@ static Array read_result(const Offer *offer, const tenon_port *result, int index
     return array;
 }
 
-Arrays read_expected(const char *path, const tenon_program *program) {
+Arrays read_saved_results(const char *path, const tenon_program *program) {
     Offers offers = list_offers(&path, 1);
     int count = tenon_program_result_count(program);
     if (offers.count != (size_t)count)

@@ -6,7 +6,7 @@
 #include "arrays.h"
 
 // One array for each of the program's results, of just its shape, or else it exits.
-Arrays read_expected(const char *path, const tenon_program *program);
+Arrays read_saved_results(const char *path, const tenon_program *program);
 
 // A list with an entry for each result that is too far off.
 json_t *find_unexpected(const Arguments *arguments, const tenon_program *program,
