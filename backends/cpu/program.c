@@ -157,6 +157,20 @@ static int logistic(Program *program, tenon_type type, int x) {
                         program_emit(program, TENON_OP_ADD, type, power, one, -1), -1);
 }
 
+// These look at an operand's bits. Where arithmetic takes a subnormal for zero they would be right
+// for neither, so a multiplication by one flushes it first.
+static bool mistakes_subnormals(tenon_op op) {
+    return op == TENON_OP_CBRT || op == TENON_OP_LOG || op == TENON_OP_POWER ||
+           op == TENON_OP_ATAN2 || op == TENON_OP_SIGN;
+}
+
+static int flushed(Program *program, tenon_type type, int x) {
+    if (program->exact || !is_float(type))
+        return x;
+    int one = program_constant(program, size_of(type), type == TENON_F32 ? f32_one : f64_one);
+    return program_emit(program, TENON_OP_MULTIPLY, type, x, one, -1);
+}
+
 // The operands are in the computing type of `own`.
 static int compute(Program *program, const tenon_node *node, tenon_type own, const int in[3]) {
     tenon_type type = computing_type(own);
@@ -203,6 +217,8 @@ static int lower_node(Program *program, const tenon_node *node, const int *varia
     for (int i = 0; i < node->operand_count; i++)
         in[i] =
             program_widen(program, variables[node->operands[i]->id], node->operands[i]->shape.type);
+    for (int i = 0; mistakes_subnormals(node->op) && i < node->operand_count; i++)
+        in[i] = flushed(program, computing_type(type), in[i]);
     int variable = compute(program, node, type, in);
     return program->exact ? program_narrow(program, variable, result) : variable;
 }

@@ -69,14 +69,14 @@ def test_what_fell_back_is_no_pass(tenon, tmp_path):
     report = conform(tenon, tmp_path, [product], "--device", "opaque", **plugins)
     assert (report["passed"], report["fell_back"]) == (0, 1)
     report = conform(tenon, tmp_path, [product], "--device", "opaque", "--no-fallback", **plugins)
-    assert verdicts(report) == ["unsupported"]
+    assert verdicts(report) == ["declined"]
 
 
 def test_a_hang_and_what_is_refused_cost_one_case_each(tenon, tmp_path):
     forever = """func.func @main() {
       %t = stablehlo.constant dense<true> : tensor<i1>
       %r = stablehlo.while(%p = %t) : tensor<i1>
-        cond { stablehlo.return %p : tensor<i1> } 
+        cond { stablehlo.return %p : tensor<i1> }
         do { %q = stablehlo.or %p, %p : tensor<i1> stablehlo.return %q : tensor<i1> }
       check.expect_eq %r, %t : tensor<i1>
       func.return }"""

@@ -283,7 +283,8 @@ def test_refusals_name_the_cause(tenon, tmp_path):
     unknown = jax.jit(lambda x: jax.ffi.ffi_call("my_kernel", x)(x))
     allowed = [jax.export.DisabledSafetyCheck.custom_call("my_kernel")]
     for save in pretty, generic, functools.partial(exported, disabled_checks=allowed):
-        message = refusal(tenon, tmp_path, save(unknown, (normal(3, 3),)))
+        (tmp_path / "program").write_bytes(save(unknown, (normal(3, 3),)))
+        message = tenon("plan", "program", status=2).stderr
         assert "'my_kernel'" in message
         assert "test_formats.py:" in message
 

@@ -27,7 +27,7 @@ def wide_types():
 
 @pytest.fixture(params=["cpu", "interp"])
 def run(request, tenon, tmp_path):
-    """Runs a function on Tenon, as StableHLO for a platform with no library calls, or given text."""
+    """Runs a function on Tenon, as StableHLO for a platform with no library calls, or as text."""
 
     def run_function(function, *arguments, exact=False):
         text = function
@@ -170,7 +170,8 @@ def test_cholesky_reads_one_triangle_and_marks_failure(run, size, lower):
     a[1, size // 2, size // 2] = -1
     a[:, ~(np.tri(size, dtype=bool) if lower else np.tri(size, dtype=bool).T)] = np.nan
     shape = f"c128[3,{size},{size}]"
-    text = f"ENTRY e {{ a = {shape} parameter(0) r = {shape} cholesky(a), lower={str(lower).lower()} }}"
+    flag = str(lower).lower()
+    text = f"ENTRY e {{ a = {shape} parameter(0) r = {shape} cholesky(a), lower={flag} }}"
     (found,) = run(text, a)
     assert_near([found[::2]], wanted[::2], places=300)
     assert np.isnan(found[1]).all()
@@ -230,3 +231,25 @@ def test_ragged_dots_and_their_gradients(run):
         in jax.jit(function).trace(*arguments).lower(lowering_platforms=("tpu",)).as_text()
     )
     assert_near(run(function, *arguments), jax.jit(function)(*arguments))
+
+
+@pytest.mark.parametrize(
+    ("type", "tiny"), [("f32", np.float32(1e-40)), ("f64", np.float64(1e-310))]
+)
+def test_a_subnormal_is_itself_or_zero(tenon, tmp_path, type, tiny):
+    functions = {
+        "cbrt(x)": np.cbrt,
+        "log(x)": np.log,
+        "sign(x)": np.sign,
+        "power(x, y)": lambda x: x**0.25,
+        "atan2(x, x)": lambda x: np.arctan2(x, x),
+    }
+    np.savez(tmp_path / "in.npz", np.full(64, tiny), np.full(64, 0.25, tiny.dtype))
+    for call, function in functions.items():
+        (tmp_path / "p.hlo").write_text(f"""HloModule m
+        ENTRY e {{ x = {type}[64] parameter(0)  y = {type}[64] parameter(1)
+                   ROOT r = {type}[64] {call} }}""")
+        tenon("run", "p.hlo", "in.npz", "-o", "out.npy")
+        with np.errstate(divide="ignore"):
+            either = [function(tiny), function(tiny * 0)]
+        assert np.isclose(np.load(tmp_path / "out.npy")[0], either, 1e-5, 0).any(), call
