@@ -44,7 +44,10 @@ static tenon_status load(Subject *subject, const Bench *bench, tenon_error *erro
         if (!report->problem && strncmp(report->name, name, length) == 0 && !report->name[length])
             subject->library = dlopen(report->library, RTLD_NOW | RTLD_NOLOAD);
     subject->plugin = subject->library ? enter(subject, &present) : NULL;
-    return subject->plugin ? TENON_OK : object(error, "the plugin cannot be entered a second time");
+    if (subject->plugin)
+        return TENON_OK;
+    object(error, "the plugin cannot be entered a second time");
+    return TENON_DEVICE_FAILED;
 }
 
 static bool has_streams(const tenon_plugin *plugin) {

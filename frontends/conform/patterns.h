@@ -20,10 +20,10 @@ typedef enum Shapes { EVERY_SHAPE, NOT_EMPTY, ONE_SHAPE } Shapes;
 
 // Patterns that follow each other and have the same name make one case for each type.
 typedef struct Pattern {
-    tenon_op op;      // whose kinds of type and tolerance it has, if any
-    const char *name; // NULL for the operation's own
-    uint64_t types;   // a further limit, or 0
+    tenon_op op; // whose kinds of type and tolerance it has, if any
     Shapes shapes;
+    const char *name;    // NULL for the operation's own
+    uint64_t types;      // a further limit, or 0
     const char *aliases; // for the module's header
     const char *text;
 } Pattern;

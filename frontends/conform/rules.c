@@ -120,7 +120,6 @@ tenon_status rule_of_threads(const Bench *bench, tenon_error *error) {
 // ---- Leaks -------------------------------------------------------------------------------------
 
 // A sanitizer has a heap of its own, and holds on to what is freed.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
 static double heap_bytes(void) {
