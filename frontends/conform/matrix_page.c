@@ -18,6 +18,7 @@ static const char head[] =
     "#matrix td, #matrix tbody th { white-space: nowrap } #matrix tr:hover { background: #eef2f7 "
     "}\n"
     "#matrix thead th { position: sticky; top: 0; background: #fff; vertical-align: bottom }\n"
+    "#matrix tbody th { position: sticky; left: 0; background: #fff }\n"
     "#matrix thead span { writing-mode: vertical-rl; transform: rotate(180deg) }\n"
     "b { display: inline-block; width: 1.2em; text-align: center; background: #e3e6ea }\n"
     "b.absent { background: none } b.passed { background: #cdebd3; color: #1b5e2a }\n"

@@ -87,7 +87,10 @@ static tenon_status allocate(tenon_backend *backend, size_t bytes, uint64_t *out
     for (int i = 1; i < MAX_BLOCKS; i++) {
         if (backend->blocks[i])
             continue;
-        backend->blocks[i] = memset(malloc(bytes), 0xcd, bytes);
+        backend->blocks[i] = malloc(bytes);
+        if (!backend->blocks[i])
+            return fail_for_memory(error);
+        memset(backend->blocks[i], 0xcd, bytes);
         backend->sizes[i] = bytes;
         *out_memory = i;
         return TENON_OK;

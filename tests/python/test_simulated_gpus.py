@@ -65,6 +65,25 @@ def test_workloads(tenon, simulated, tmp_path, build):
     check_against_reference(tenon, simulated, tmp_path, build(np.random.default_rng(1)))
 
 
+@pytest.mark.parametrize("choice", ["--only rule:", "--sample 40 --seed 1"])
+@pytest.mark.parametrize("device", ["cuda", "rocm"])
+def test_the_built_in_suite(tenon, tmp_path, device, choice):
+    settings = {"LD_LIBRARY_PATH": str(SIMULATORS), "TENON_CACHE_FOLDER": str(tmp_path)}
+    words = ["conform", "--device", device, "--json", "--jobs", 2, *choice.split()]
+    report = json.loads(tenon(*words, env=os.environ | settings).stdout)
+    assert report["passed"] == len(report["cases"]) >= 7
+
+
+def test_exact_mode_takes_a_short_sum_in_order(simulated, tmp_path):
+    (tmp_path / "p.hlo").write_text("""
+    sum { a = bf16[] parameter(0) b = bf16[] parameter(1) c = bf16[] add(a, b) }
+    ENTRY e { x = bf16[24] parameter(0) zero = bf16[] constant(0)
+      total = bf16[] reduce(x, zero), dimensions={0}, to_apply=sum  r = f32[] convert(total) }""")
+    np.save(tmp_path / "x.npy", np.array([256] + 23 * [1], np.float32))
+    simulated("run", "p.hlo", "x.npy", "--cast", "--exact", "-o", "r.npy", "--device", "cuda")
+    assert np.load(tmp_path / "r.npy") == 256  # each 1 is lost to rounding
+
+
 @pytest.mark.parametrize("build", inplace.WORKLOADS)
 def test_updates_in_place(tenon, simulated, tmp_path, monkeypatch, build):
     monkeypatch.setattr(inplace, "SIDE", 100)

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { MAX_EXACT_TERMS = 32 };
+
 Loop loop_of(const Generator *generator, const tenon_loop *source, const int64_t *tile) {
     Loop loop = {nest_of(generator->heap, generator->region, source, tile),
                  source->kind,
@@ -18,6 +20,9 @@ Loop loop_of(const Generator *generator, const tenon_loop *source, const int64_t
                  generator->region->tile_sizes};
     for (int i = 0; i < loop.store_count; i++)
         loop.types[i] = source->stores[i]->type;
+    // As on interp, so that exact mode gives a short sum the same bits.
+    if (generator->region->options->exact && loop.kind != TENON_LOOP_SCATTER)
+        loop.in_sequence |= inner_points(&loop) <= MAX_EXACT_TERMS;
     if (!source->initial || loop.kind == TENON_LOOP_CONTRACT)
         loop.nest.initial = NULL;
     if (loop.kind == TENON_LOOP_CONTRACT) {
