@@ -242,13 +242,15 @@ void build_counted_loop(Builder *builder, int64_t trips, LoopStep *step, const v
     test.origin = body.origin = builder->origin;
     Value **operands = NEW_ARRAY(arena, Value *, count + 1);
     Value **next = NEW_ARRAY(arena, Value *, count + 1);
-    for (int i = 0; i <= count; i++) {
-        operands[i] = i == 0 ? build_scalar(builder, type, 0) : state[i - 1];
+    operands[0] = build_scalar(builder, type, 0);
+    Value *counter = build_parameter(&test, operands[0]->shape);
+    next[0] = build_parameter(&body, operands[0]->shape);
+    for (int i = 1; i <= count; i++) {
+        operands[i] = state[i - 1];
         build_parameter(&test, operands[i]->shape);
         next[i] = build_parameter(&body, operands[i]->shape);
     }
-    Value *more = build_compare(&test, TENON_LT, test.parameters.at[0],
-                                build_scalar(&test, type, (double)trips));
+    Value *more = build_compare(&test, TENON_LT, counter, build_scalar(&test, type, (double)trips));
     step(&body, context, next[0], next + 1);
     next[0] = build_binary(&body, TENON_OP_ADD, next[0], build_scalar(&body, type, 1));
     Graph *bodies[] = {builder_finish(&test, &more, 1), builder_finish(&body, next, count + 1)};

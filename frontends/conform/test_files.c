@@ -20,7 +20,8 @@ static void add_part(Cases *cases, const char *path, size_t start, size_t end, i
 
 static bool has_only_comments(const char *at, const char *end) {
     for (bool in_comment = false; at < end; at++) {
-        in_comment = *at != '\n' && (in_comment || (*at == '/' && at + 1 < end && at[1] == '/'));
+        in_comment = *at != '\n' && *at != '\r' &&
+                     (in_comment || (*at == '/' && at + 1 < end && at[1] == '/'));
         if (!in_comment && !isspace((unsigned char)*at))
             return false;
     }

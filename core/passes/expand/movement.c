@@ -51,7 +51,7 @@ static void block_axes(Value *array, Shape block, Axis *axes) {
 }
 
 static Value *replace_block(Builder *b, Value *array, Value *block, Value *start) {
-    Axis axes[TENON_MAX_RANK];
+    Axis axes[TENON_MAX_RANK] = {0};
     block_axes(array, block->shape, axes);
     Value *positions = strided_positions(b, axes, block->shape.rank, start);
     Builder body = builder_start(b->arena, "replace");
@@ -71,7 +71,7 @@ static Value *replace_block(Builder *b, Value *array, Value *block, Value *start
 
 // Where a block starts, once its indices are clamped.
 static Value *dynamic_start(Builder *b, Value *array, Shape block, Value *const *indices) {
-    Axis axes[TENON_MAX_RANK];
+    Axis axes[TENON_MAX_RANK] = {0};
     block_axes(array, block, axes);
     Value *start = build_scalar(b, position_type(array), 0);
     for (int i = 0; i < block.rank; i++) {
@@ -87,8 +87,8 @@ static Value *dynamic_start(Builder *b, Value *array, Shape block, Value *const 
 static Value *expand_view(Builder *b, Node *node) {
     Value *array = node->operands[0];
     Shape shape = node->results[0]->shape;
-    Axis own[TENON_MAX_RANK];
-    Axis axes[TENON_MAX_RANK];
+    Axis own[TENON_MAX_RANK] = {0};
+    Axis axes[TENON_MAX_RANK] = {0};
     block_axes(array, array->shape, own);
     block_axes(array, shape, axes);
     int64_t start = 0;
@@ -113,7 +113,7 @@ static Value *expand_view(Builder *b, Node *node) {
 static Value *expand_concatenate(Builder *b, Node *node) {
     Value *whole = build_zeros(b, node->results[0]->shape);
     int64_t dim = node->along->dimensions.at[0];
-    Axis axes[TENON_MAX_RANK];
+    Axis axes[TENON_MAX_RANK] = {0};
     block_axes(whole, whole->shape, axes);
     int64_t start = 0;
     for (int i = 0; i < node->operand_count; i++) {
@@ -128,7 +128,7 @@ static Value *expand_pad(Builder *b, Node *node) {
     Value *array = node->operands[0];
     const tenon_padding *padding = node->padding;
     Shape shape = shape_with_type(node->results[0]->shape, TENON_S32);
-    Axis axes[TENON_MAX_RANK];
+    Axis axes[TENON_MAX_RANK] = {0};
     block_axes(array, array->shape, axes);
     for (int i = 0; i < shape.rank; i++) {
         int64_t reach = MAX(shape.dims[i], value_elements(array)) +
