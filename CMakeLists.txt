@@ -8,7 +8,9 @@ option(TENON_BUILD_SIMULATORS "Build the simulated GPU drivers, where the vendor
 option(TENON_WERROR "Make warnings errors" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+include(GNUInstallDirs)
 include(cmake/Settings.cmake)
+include(cmake/TenonEmbed.cmake)
 include(cmake/Vendors.cmake)
 
 add_subdirectory(core)
@@ -18,6 +20,7 @@ add_subdirectory(bench)
 if(TENON_BUILD_COMMAND)
   add_subdirectory(frontends/cli)
 endif()
+include(cmake/Install.cmake)
 if(TENON_BUILD_TESTS)
   enable_testing()
 endif()

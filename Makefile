@@ -4,7 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON_TOOLS := $(BUILD)/venv/bin
-C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.cu')
+C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.c[lu]')
 
 MAKEFLAGS += --no-print-directory
 .PHONY: build demo test gpu-check gpu-bundle lint format clean

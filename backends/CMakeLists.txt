@@ -1,6 +1,8 @@
 tenon_sources(sources sdk)
 add_library(tenon-sdk STATIC ${sources})
-target_include_directories(tenon-sdk PUBLIC .)
+set_target_properties(tenon-sdk PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_include_directories(tenon-sdk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tenon>)
 target_link_libraries(tenon-sdk PUBLIC tenon-headers Threads::Threads m)
 
 # A plugin, built from the libraries given, with its manifest from plugins.d.
@@ -10,6 +12,9 @@ function(tenon_plugin name)
   set_target_properties(tenon-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TENON_PLUGIN_DIRECTORY})
   configure_file(${PROJECT_SOURCE_DIR}/plugins.d/${name}.plugin
                  ${TENON_PLUGIN_DIRECTORY}/plugins.d/${name}.plugin COPYONLY)
+  install(TARGETS tenon-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenon)
+  install(FILES ${PROJECT_SOURCE_DIR}/plugins.d/${name}.plugin
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenon/plugins.d)
 endfunction()
 
 add_subdirectory(interp)

@@ -1,5 +1,6 @@
 add_library(tenon-headers INTERFACE)
-target_include_directories(tenon-headers INTERFACE include)
+target_include_directories(tenon-headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 # An object library, so that tests can reach what the shared one hides.
 tenon_sources(sources base ir read read/mlir passes passes/decompose passes/retype memory runtime)

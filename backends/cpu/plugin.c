@@ -127,6 +127,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
     static const tenon_plugin plugin = {
         .size = sizeof plugin,
         .abi_version = 1,
+        .version = TENON_VERSION,
         .count_devices = count_devices,
         .open_device = open_device,
         .close_device = close_device,

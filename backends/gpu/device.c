@@ -108,6 +108,7 @@ static tenon_status open_target(const char *target, tenon_backend **out_backend,
 static tenon_plugin table = {
     .size = sizeof table,
     .abi_version = 1,
+    .version = TENON_VERSION,
     .count_devices = count_devices,
     .open_device = open_device,
     .close_device = close_device,

@@ -130,6 +130,25 @@ Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, con
     return nest;
 }
 
+static int slots_reached(const tenon_view *view) {
+    int count = view->slot + 1;
+    for (int i = 0; i < view->lookup_count; i++)
+        count = MAX(count, view->lookups[i]->index->slot + 1);
+    return count;
+}
+
+int loop_slot_count(const tenon_loop *loop) {
+    int count = 0;
+    for (int i = 0; i < loop->load_count; i++)
+        count = MAX(count, slots_reached(loop->loads[i]));
+    for (int i = 0; i < loop->store_count; i++) {
+        count = MAX(count, slots_reached(loop->stores[i]));
+        if (loop->initial)
+            count = MAX(count, slots_reached(loop->initial[i]));
+    }
+    return count;
+}
+
 int64_t nest_points(const Nest *nest, int first_axis, int end_axis) {
     int64_t points = 1;
     for (int axis = first_axis; axis < end_axis; axis++)

@@ -35,10 +35,14 @@ typedef struct Nest {
     Access *loads, *stores, *initial; // in one array, in this order, and then the lookups' indices
 } Nest;
 
-// `tile` has a size for each axis of the region's tiles. A loop that the plugin has made up may
-// use slots past the region's own, and need have no graphs.
+// `tile` has a size for each axis of the region's tiles, if it has any. A loop that the plugin has
+// made up may use slots past the region's own, and need have no graphs.
 Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, const int64_t *tile);
 
+// How many slots a loop uses, which `supports` cannot read from the region yet.
+int loop_slot_count(const tenon_loop *loop);
+
+// From first_axis up to, but without, end_axis.
 int64_t nest_points(const Nest *nest, int first_axis, int end_axis);
 
 // A contraction's extents, types and strides: text that tells it from any that might run otherwise.

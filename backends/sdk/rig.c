@@ -2,10 +2,12 @@
 
 #include "sdk/rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { CHUNK = 16 << 10 };
+// Each copy is a round trip to the device, so they are large.
+enum { CHUNK = 1 << 20 };
 
 tenon_status rig_upload(const Rig *rig, tenon_address to, const void *from, size_t bytes,
                         tenon_error *error) {
@@ -26,11 +28,15 @@ tenon_status rig_drain(const Rig *rig, tenon_error *error) {
 tenon_status rig_poison(const Rig *rig, tenon_address at, size_t bytes, tenon_error *error) {
     if (rig->poison && bytes > 0)
         return rig->poison(rig, at, bytes, error);
-    unsigned char chunk[CHUNK];
-    memset(chunk, POISON, sizeof chunk);
-    for (size_t done = 0; done < bytes; done += CHUNK)
-        TRY(rig_upload(rig, address_after(at, done), chunk, MIN(bytes - done, CHUNK), error));
-    return TENON_OK;
+    unsigned char *chunk = malloc(CHUNK);
+    if (!chunk)
+        return fail_for_memory(error);
+    memset(chunk, POISON, MIN(bytes, CHUNK));
+    tenon_status status = TENON_OK;
+    for (size_t done = 0; status == TENON_OK && done < bytes; done += CHUNK)
+        status = rig_upload(rig, address_after(at, done), chunk, MIN(bytes - done, CHUNK), error);
+    free(chunk);
+    return status;
 }
 
 static size_t count_in_chunk(const unsigned char *chunk, size_t bytes) {
@@ -46,14 +52,18 @@ tenon_status rig_count_poison(const Rig *rig, tenon_address at, size_t bytes, si
                               tenon_error *error) {
     if (rig->count_poison && bytes > 0)
         return rig->count_poison(rig, at, bytes, out_count, error);
-    unsigned char chunk[CHUNK];
+    unsigned char *chunk = malloc(CHUNK);
+    if (!chunk)
+        return fail_for_memory(error);
     *out_count = 0;
+    tenon_status status = TENON_OK;
     for (size_t done = 0; done < bytes && *out_count == done; done += CHUNK) {
         size_t size = MIN(bytes - done, CHUNK);
-        TRY(rig_download(rig, chunk, address_after(at, done), size, error));
-        *out_count += count_in_chunk(chunk, size);
+        status = rig_download(rig, chunk, address_after(at, done), size, error);
+        *out_count += status == TENON_OK ? count_in_chunk(chunk, size) : 0;
     }
-    return TENON_OK;
+    free(chunk);
+    return status;
 }
 
 static double microseconds_now(void) {

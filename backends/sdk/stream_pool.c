@@ -26,7 +26,7 @@ static tenon_status create_stream(StreamPool *pool, tenon_priority priority,
 tenon_status stream_pool_borrow(StreamPool *pool, tenon_priority priority,
                                 tenon_stream **out_stream, tenon_error *error) {
     while ((*out_stream = take_idle(pool, priority))) {
-        if (!pool->is_in_error(pool->backend, *out_stream))
+        if (!pool->is_in_error || !pool->is_in_error(pool->backend, *out_stream))
             return TENON_OK;
         pool->destroy(pool->backend, *out_stream);
     }

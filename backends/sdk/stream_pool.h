@@ -24,7 +24,7 @@ typedef struct StreamPool {
     tenon_status (*create)(tenon_backend *backend, tenon_priority priority,
                            tenon_stream **out_stream, tenon_error *error);
     void (*destroy)(tenon_backend *backend, tenon_stream *stream);
-    bool (*is_in_error)(tenon_backend *backend, tenon_stream *stream);
+    bool (*is_in_error)(tenon_backend *backend, tenon_stream *stream); // may be NULL
 
     tenon_stream *idle[PRIORITY_COUNT];
 } StreamPool;

@@ -35,6 +35,20 @@ static void declare_winner(Verdict *verdict, int winner) {
         verdict->trials[winner].fate = TENON_FATE_CHOSEN;
 }
 
+Contest contest_for_loop(Heap *heap, const tenon_region *region, const Nest *nest) {
+    TunedBuffer *buffers = ALLOCATE(heap, TunedBuffer, region->slot_count);
+    for (int i = 0; i < region->slot_count; i++)
+        buffers[i] = (TunedBuffer){"an operand", region->slots[i]->bytes, TENON_U8};
+    for (const Access *access = nest->loads; access < nest->loads + nest->access_count; access++)
+        if (access->slot != TENON_POSITION)
+            buffers[access->slot].type = access->type;
+    buffers[nest->stores->slot].name = "the result";
+    return (Contest){.operation = nest_describe(heap, nest),
+                     .buffer_count = region->slot_count,
+                     .buffers = buffers,
+                     .result = nest->stores->slot};
+}
+
 // ---- Remembering -------------------------------------------------------------------------------
 
 static bool follow_entry(const Tuning *tuning, const char *entry) {

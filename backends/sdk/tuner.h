@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "sdk/nest.h"
 #include "sdk/rig.h"
 #include "sdk/warnings.h"
 
@@ -50,6 +51,10 @@ typedef struct Contest {
                         tenon_error *error);
 } Contest;
 
+// The first steps of a contest for a region of one contraction: `operation`, and a buffer for each
+// slot, so that a candidate is run as it would be launched.
+Contest contest_for_loop(Heap *heap, const tenon_region *region, const Nest *nest);
+
 // The report points into this, and at the contest's names.
 typedef struct Verdict {
     int winner; // -1 for the reference, if it alone was right
@@ -58,6 +63,10 @@ typedef struct Verdict {
     const tenon_trial *pointers[MAX_CANDIDATES];
     char details[MAX_CANDIDATES][160];
 } Verdict;
+
+static inline const Candidate *winner_of(const Contest *contest, const Verdict *verdict) {
+    return verdict->winner < 0 ? contest->reference : &contest->candidates[verdict->winner];
+}
 
 // One for each device. Set the first three members, and zero the rest.
 typedef struct Tuner {

@@ -36,8 +36,9 @@ static tenon_status create_device(tenon_runtime *runtime, Plugin *plugin, int in
                              &plugin->library.table,
                              .index = index,
                              .is_absent = target != NULL,
-                             .info.size = sizeof device->info,
+                             .info_room = {0},
                              .next = plugin->devices};
+    device->info.size = sizeof device->info;
     tenon_status status;
     if (target) {
         snprintf(device->name, sizeof device->name, "%.40s:%.50s", plugin->manifest.name, target);

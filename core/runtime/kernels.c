@@ -65,7 +65,9 @@ void compile_kernels(tenon_executable *executable) {
             continue;
         PUSH(arena, batch.steps, step);
         PUSH(arena, batch.regions, &step->region);
-        PUSH(arena, batch.infos, KEEP(arena, tenon_kernel_info, sizeof(tenon_kernel_info)));
+        tenon_kernel_info *info = arena_allocate(arena, 1, TENON_KERNEL_INFO_ROOM);
+        info->size = sizeof *info;
+        PUSH(arena, batch.infos, info);
     }
     compile_batch(&batch);
     for (int i = 0; i < batch.steps.count; i++) {

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,6 +18,8 @@
 
 static const tenon_host host = {sizeof host, TENON_ABI_VERSION, tenon_element_get,
                                 tenon_element_set};
+
+// ---- The table ---------------------------------------------------------------------------------
 
 static const char *missing_function(const tenon_plugin *table) {
 #define NEED(function)    \
@@ -34,7 +37,11 @@ static const char *missing_function(const tenon_plugin *table) {
     NEED(compile);
     NEED(release_kernel);
     NEED(launch);
-    if (!table->borrow_stream && !table->begin_recording)
+    bool records =
+        table->begin_recording || table->end_recording || table->replay || table->release_recording;
+    bool has_streams = table->borrow_stream || table->return_stream || table->create_fence ||
+                       table->release_fence || table->record || table->wait || table->drain;
+    if (!has_streams && !records)
         return NULL;
     NEED(borrow_stream);
     NEED(return_stream);
@@ -43,8 +50,9 @@ static const char *missing_function(const tenon_plugin *table) {
     NEED(record);
     NEED(wait);
     NEED(drain);
-    if (!table->begin_recording)
+    if (!records)
         return NULL;
+    NEED(begin_recording);
     NEED(end_recording);
     NEED(replay);
     NEED(release_recording);
@@ -52,62 +60,134 @@ static const char *missing_function(const tenon_plugin *table) {
     return NULL;
 }
 
-static tenon_status negotiate(Library *library, tenon_error *error) {
-    const tenon_plugin *(*entry)(const tenon_host *);
-    void *symbol = dlsym(library->handle, "tenon_plugin_entry");
-    if (!symbol)
-        return error_set(error, TENON_DEVICE_FAILED,
-                         "its library does not export tenon_plugin_entry");
-    memcpy(&entry, &symbol, sizeof entry);
-    const tenon_plugin *table = entry(&host);
-    if (!table)
-        return error_set(error, TENON_DEVICE_FAILED,
-                         "it needs a newer ABI than this Tenon's version %d", TENON_ABI_VERSION);
+// Describes the cause, and returns the remedy.
+PRINTF_LIKE(3)
+static const char *refuse(tenon_error *error, const char *remedy, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(error, TENON_DEVICE_FAILED, format, arguments);
+    va_end(arguments);
+    return remedy;
+}
+
+static const char *take_table(Library *library, const tenon_plugin *table, tenon_error *error) {
+    if (table->size < offsetof(tenon_plugin, count_devices) || table->size % sizeof(void *) != 0)
+        return refuse(error, "set the table's 'size' to sizeof(tenon_plugin)",
+                      "its table gives its size as %zu bytes", table->size);
     memcpy(&library->table, table, MIN(table->size, sizeof *table));
     uint32_t version = library->table.abi_version;
     if (version < 1 || version > TENON_ABI_VERSION)
-        return error_set(error, TENON_DEVICE_FAILED,
-                         "it answered with ABI version %u, and this Tenon has version %d", version,
-                         TENON_ABI_VERSION);
+        return refuse(error,
+                      "rebuild it against this Tenon's plugin.h, with 'abi_version' set to "
+                      "TENON_ABI_VERSION, or use a newer Tenon",
+                      "it answered with ABI version %u, and this Tenon has version %d", version,
+                      TENON_ABI_VERSION);
     const char *missing = missing_function(&library->table);
-    return missing ? error_set(error, TENON_DEVICE_FAILED, "it lacks the required function '%s'",
-                               missing)
-                   : TENON_OK;
+    if (missing)
+        return refuse(error,
+                      "set it in the plugin's table; those for streams, and those for recording, "
+                      "come all or none",
+                      "it lacks the required function '%s'", missing);
+    return NULL;
 }
 
-// dlopen maps what the headers promise without looking, and the process dies if it is not there.
-// Whatever else is wrong with the file is left for dlopen to describe.
-static bool is_cut_short(const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
+static const char *negotiate(Library *library, tenon_error *error) {
+    const tenon_plugin *(*entry)(const tenon_host *);
+    void *symbol = dlsym(library->handle, "tenon_plugin_entry");
+    if (!symbol)
+        return refuse(error,
+                      "check the manifest's 'library'; a plugin defines that function in a file "
+                      "that includes tenon/plugin.h",
+                      "its library does not export tenon_plugin_entry");
+    memcpy(&entry, &symbol, sizeof entry);
+    const tenon_plugin *table = entry(&host);
+    if (!table)
+        return refuse(error, "use a newer Tenon, or an older version of the plugin",
+                      "it needs a newer ABI than this Tenon's version %d", TENON_ABI_VERSION);
+    return take_table(library, table, error);
+}
+
+// ---- The file ----------------------------------------------------------------------------------
+
+// Our own file's header, which the linker provides.
+extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+
+static tenon_label architecture_of(const Elf64_Ehdr *header) {
+    static const char *const names[] = {
+        [EM_386] = "x86",     [EM_X86_64] = "x86-64", [EM_ARM] = "Arm",  [EM_AARCH64] = "AArch64",
+        [EM_PPC64] = "POWER", [EM_RISCV] = "RISC-V",  [EM_S390] = "s390"};
+    bool is_big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
+    int machine = is_big_endian ? __builtin_bswap16(header->e_machine) : header->e_machine;
+    char number[32];
+    snprintf(number, sizeof number, "ELF machine %d", machine);
+    tenon_label label;
+    snprintf(label.text, sizeof label.text, "%d-bit %s%s",
+             header->e_ident[EI_CLASS] == ELFCLASS32 ? 32 : 64, is_big_endian ? "big-endian " : "",
+             machine < (int)COUNT_OF(names) && names[machine] ? names[machine] : number);
+    return label;
+}
+
+static bool is_cut_short(int file, const Elf64_Ehdr *header, uint64_t size) {
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment;
+        off_t at = (off_t)(header->e_phoff + i * sizeof segment);
+        if (pread(file, &segment, sizeof segment, at) != sizeof segment ||
+            segment.p_offset + segment.p_filesz > size)
+            return true;
+    }
+    return false;
+}
+
+// dlopen calls a library for another architecture missing. It also maps what the headers promise
+// without looking, and the process dies if that is not there.
+static const char *inspect(int file, const char *path, tenon_error *error) {
     struct stat status;
     Elf64_Ehdr header;
-    bool is_elf =
-        fstat(file, &status) == 0 && pread(file, &header, sizeof header, 0) == sizeof header &&
-        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64;
-    bool is_short = false;
-    for (size_t i = 0; is_elf && !is_short && i < header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        is_short = pread(file, &segment, sizeof segment,
-                         (off_t)(header.e_phoff + i * sizeof segment)) != sizeof segment ||
-                   segment.p_offset + segment.p_filesz > (uint64_t)status.st_size;
-    }
-    close(file);
-    return is_short;
+    if (fstat(file, &status) != 0 || pread(file, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return refuse(error, "make the manifest's 'library' name the plugin's .so file",
+                      "its library is not an ELF shared library: %s", path);
+    tenon_label found = architecture_of(&header);
+    tenon_label own = architecture_of(&__ehdr_start);
+    if (strcmp(found.text, own.text) != 0)
+        return refuse(error, "build it for this machine",
+                      "its library is for the wrong architecture: %s, and this Tenon is for %s",
+                      found.text, own.text);
+    if (is_cut_short(file, &header, (uint64_t)status.st_size))
+        return refuse(error, "build or copy it again", "its library is cut short: %s", path);
+    return NULL;
 }
 
-tenon_status library_load(const char *path, Library *library, tenon_error *error) {
-    *library = (Library){0};
-    if (is_cut_short(path))
-        return error_set(error, TENON_DEVICE_FAILED, "its library is cut short: %s", path);
+static const char *open_library(const char *path, Library *library, tenon_error *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return refuse(error,
+                      "build the plugin, or mend the manifest's 'library', which starts from the "
+                      "manifest's own folder",
+                      "its library cannot be loaded: %s: %s", path, strerror(errno));
+    const char *remedy = inspect(file, path, error);
+    close(file);
+    if (remedy)
+        return remedy;
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library->handle)
-        return error_set(error, TENON_DEVICE_FAILED, "its library cannot be loaded: %s", dlerror());
-    tenon_status status = negotiate(library, error);
-    if (status != TENON_OK)
+    if (library->handle)
+        return NULL;
+    const char *cause = dlerror();
+    return refuse(error,
+                  strstr(cause, "undefined symbol")
+                      ? "link the plugin with the library that has that symbol"
+                      : "install the libraries that it needs, which ldd lists, or add their "
+                        "folders to LD_LIBRARY_PATH",
+                  "its library cannot be loaded: %s", cause);
+}
+
+const char *library_load(const char *path, Library *library, tenon_error *error) {
+    *library = (Library){0};
+    const char *remedy = open_library(path, library, error);
+    remedy = remedy ? remedy : negotiate(library, error);
+    if (remedy)
         library_unload(library);
-    return status;
+    return remedy;
 }
 
 void library_unload(Library *library) {

@@ -10,7 +10,8 @@ typedef struct Library {
     tenon_plugin table; // at the core's length: what an older plugin lacks is NULL
 } Library;
 
-tenon_status library_load(const char *path, Library *library, tenon_error *error);
+// NULL if it loads. Otherwise the remedy, with the cause in `error`.
+const char *library_load(const char *path, Library *library, tenon_error *error);
 void library_unload(Library *library);
 
 // The folder that libtenon itself was loaded from. False if that cannot be told.

@@ -141,6 +141,9 @@ static const char *read_contents(Arena *arena, Manifest *manifest) {
 static Manifest read_manifest(Arena *arena, const char *path) {
     Manifest manifest = {.path = path};
     manifest.problem = read_contents(arena, &manifest);
+    if (manifest.problem)
+        manifest.remedy = "mend or remove the manifest; the least that one has is the lines "
+                          "'name = NAME' and 'library = PATH'";
     if (!manifest.name) {
         const char *file = strrchr(path, '/') + 1;
         manifest.name = arena_string(arena, file, strlen(file) - strlen(suffix));
@@ -154,34 +157,54 @@ static int is_manifest(const struct dirent *entry) {
            strcmp(entry->d_name + length - strlen(suffix), suffix) == 0;
 }
 
+enum { MAX_FILES = 256 };
+
+// `count` is what scandir returned, and `cause` its errno.
+static tenon_folder_report report_folder(Arena *arena, const char *folder, const char *origin,
+                                         int count, int cause) {
+    tenon_folder_report report = {folder, origin, .manifest_count = count < 0 ? 0 : count};
+    if (count <= 0) {
+        report.problem = count < 0 ? arena_format(arena, "it cannot be read: %s", strerror(cause))
+                                   : "it has no file named *.plugin";
+        report.remedy = "manifests belong in this folder; a plugin's project leaves its own in "
+                        "plugins.d of its build folder";
+    } else if (count > MAX_FILES) {
+        report.problem = arena_format(arena, "only its first %d manifests are read", MAX_FILES);
+        report.remedy = "move the others to another folder";
+    }
+    return report;
+}
+
 // The names are copied out first, since the arena may fail and jump past a free.
-void find_manifests_in(Arena *arena, const char *folder, Manifests *manifests) {
-    enum { MAX_FILES = 256 };
+void search_folder(Search *search, const char *folder, const char *origin) {
+    Arena *arena = search->arena;
     char(*names)[NAME_MAX + 1] = arena_allocate(arena, MAX_FILES, sizeof *names);
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_manifest, alphasort);
+    int cause = errno;
     for (int i = 0; i < count; i++) {
         if (i < MAX_FILES)
             snprintf(names[i], sizeof *names, "%s", entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
-    if (count > MAX_FILES)
-        PUSH(arena, *manifests,
-             (Manifest){folder, folder, .problem = "the folder has more than 256 manifests"});
+    PUSH(arena, search->folders, report_folder(arena, folder, origin, count, cause));
     for (int i = 0; i < count && i < MAX_FILES; i++)
-        PUSH(arena, *manifests,
+        PUSH(arena, search->manifests,
              read_manifest(arena, arena_format(arena, "%s/%s", folder, names[i])));
 }
 
-void find_manifests(Arena *arena, const char *folders, Manifests *manifests) {
+// An empty entry is not the working directory. Others are made absolute, since a plugin is loaded
+// later, when that directory may have changed.
+void search_folders(Search *search, const char *folders, const char *origin) {
     while (folders && *folders) {
         size_t length = strcspn(folders, ":");
-        // An empty entry is not the working directory. Others are made absolute, since a plugin
-        // is loaded later, when that directory may have changed.
+        const char *folder = arena_string(search->arena, folders, length);
         char absolute[PATH_MAX];
-        if (length > 0 && realpath(arena_string(arena, folders, length), absolute))
-            find_manifests_in(arena, arena_string(arena, absolute, strlen(absolute)), manifests);
+        if (realpath(folder, absolute))
+            folder = arena_string(search->arena, absolute, strlen(absolute));
+        if (length > 0)
+            search_folder(search, folder, origin);
         folders += length + (folders[length] == ':');
     }
 }

@@ -10,18 +10,25 @@ typedef struct Manifest {
     const char *name;
     const char *library;
     const char *problem; // NULL if it is sound
-    int priority;        // the highest is the default device
-    int fallback;        // above 0 if it runs what others decline; the highest is tried first
+    const char *remedy;
+    int priority; // the highest is the default device
+    int fallback; // above 0 if it runs what others decline; the highest is tried first
     bool reference;
 } Manifest;
 
 typedef VECTOR(Manifest) Manifests;
+typedef VECTOR(tenon_folder_report) Folders;
 
-// Adds a folder's manifests. A folder that does not exist adds none, and a file that cannot be
-// understood adds one with a problem.
-void find_manifests_in(Arena *arena, const char *folder, Manifests *manifests);
+typedef struct Search {
+    Arena *arena;
+    Folders folders;
+    Manifests manifests;
+} Search;
+
+// Adds a folder and its manifests. One that cannot be read or understood is added with a problem.
+void search_folder(Search *search, const char *folder, const char *origin);
 
 // The same for each folder of a list separated by colons.
-void find_manifests(Arena *arena, const char *folders, Manifests *manifests);
+void search_folders(Search *search, const char *folders, const char *origin);
 
 #endif

@@ -23,31 +23,33 @@ static void add_plugin(tenon_runtime *runtime, Manifest manifest) {
         const Manifest *other = &runtime->plugins[i].manifest;
         if (strcmp(other->path, manifest.path) == 0)
             return;
-        if (!manifest.problem && !other->problem && strcmp(other->name, manifest.name) == 0)
-            manifest.problem =
-                arena_format(&runtime->arena, "its name is taken by %s", other->path);
+        if (manifest.problem || other->problem || strcmp(other->name, manifest.name) != 0)
+            continue;
+        manifest.problem = arena_format(&runtime->arena, "its name is taken by %s", other->path);
+        manifest.remedy = "to use both, give one of the two manifests another 'name'";
     }
     int at = runtime->plugin_count++;
     for (; at > 0 && runtime->plugins[at - 1].manifest.priority < manifest.priority; at--)
         runtime->plugins[at] = runtime->plugins[at - 1];
-    runtime->plugins[at] =
-        (Plugin){.manifest = manifest,
-                 .report = {manifest.name, manifest.path, manifest.library, manifest.problem, 0}};
+    runtime->plugins[at] = (Plugin){.manifest = manifest,
+                                    .report = {manifest.name, manifest.path, manifest.library,
+                                               manifest.problem, .remedy = manifest.remedy}};
 }
 
 static void discover(void *state) {
     const Discovery *discovery = state;
     tenon_runtime *runtime = discovery->runtime;
     Arena *arena = &runtime->arena;
-    Manifests manifests = {0};
-    find_manifests(arena, discovery->plugin_path, &manifests);
-    find_manifests(arena, secure_getenv("TENON_PLUGIN_PATH"), &manifests);
+    Search search = {arena};
+    search_folders(&search, discovery->plugin_path, "plugin_path");
+    search_folders(&search, secure_getenv("TENON_PLUGIN_PATH"), "TENON_PLUGIN_PATH");
     char folder[PATH_MAX];
     if (library_own_folder(folder, sizeof folder))
-        find_manifests_in(arena, arena_format(arena, "%s/tenon/plugins.d", folder), &manifests);
-    runtime->plugins = NEW_ARRAY(arena, Plugin, manifests.count);
-    for (int i = 0; i < manifests.count; i++)
-        add_plugin(runtime, manifests.at[i]);
+        search_folder(&search, arena_format(arena, "%s/tenon/plugins.d", folder), "libtenon");
+    runtime->folders = search.folders;
+    runtime->plugins = NEW_ARRAY(arena, Plugin, search.manifests.count);
+    for (int i = 0; i < search.manifests.count; i++)
+        add_plugin(runtime, search.manifests.at[i]);
 }
 
 tenon_status tenon_runtime_create(const char *plugin_path, tenon_runtime **out_runtime,
@@ -99,13 +101,21 @@ void load_plugin(Plugin *plugin) {
     if (plugin->tried || plugin->report.problem)
         return;
     plugin->tried = true;
-    error_set(&plugin->problem, TENON_DEVICE_FAILED, "it found no device");
-    int32_t count = 0;
-    if (library_load(plugin->manifest.library, &plugin->library, &plugin->problem) != TENON_OK ||
-        plugin->library.table.count_devices(&count, &plugin->problem) != TENON_OK || count <= 0)
-        plugin->report.problem = plugin->problem.message;
-    else
-        plugin->report.device_count = count;
+    tenon_plugin_report *report = &plugin->report;
+    report->remedy = library_load(plugin->manifest.library, &plugin->library, &plugin->problem);
+    if (!report->remedy) {
+        const tenon_plugin *table = &plugin->library.table;
+        report->abi_version = table->abi_version;
+        report->version = table->version;
+        error_set(&plugin->problem, TENON_DEVICE_FAILED, "it found no device");
+        int32_t count = 0;
+        if (table->count_devices(&count, &plugin->problem) == TENON_OK && count > 0)
+            report->device_count = count;
+        else
+            report->remedy = "if the machine has such a device, install its driver; if not, "
+                             "nothing needs doing";
+    }
+    report->problem = report->remedy ? plugin->problem.message : NULL;
 }
 
 const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime, int32_t index) {
@@ -115,4 +125,8 @@ const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime, int32_t 
     load_plugin(&runtime->plugins[index]);
     pthread_mutex_unlock(&runtime->lock);
     return &runtime->plugins[index].report;
+}
+
+const tenon_folder_report *tenon_runtime_folder(const tenon_runtime *runtime, int32_t index) {
+    return index >= 0 && index < runtime->folders.count ? &runtime->folders.at[index] : NULL;
 }

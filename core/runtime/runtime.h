@@ -23,6 +23,7 @@ struct tenon_runtime {
     atomic_int references;
     pthread_mutex_t lock; // for loading plugins, opening devices and adding calls
     Arena arena;
+    Folders folders;
     int plugin_count;
     Plugin *plugins; // the most preferred first
     HostCall *calls;
@@ -34,7 +35,10 @@ struct tenon_device {
     const Manifest *manifest;
     const tenon_plugin *plugin;
     tenon_backend *backend;
-    tenon_device_info info;
+    union {
+        tenon_device_info info;
+        char info_room[TENON_DEVICE_INFO_ROOM]; // a newer plugin fills in more
+    };
     int index;
     bool is_absent; // it only compiles
     char name[96];
@@ -43,6 +47,10 @@ struct tenon_device {
     pthread_mutex_t lock; // for the spare events
     tenon_event *spare_events;
 };
+
+_Static_assert(sizeof(tenon_device_info) <= TENON_DEVICE_INFO_ROOM &&
+                   sizeof(tenon_kernel_info) <= TENON_KERNEL_INFO_ROOM,
+               "older cores have no room for more");
 
 struct tenon_program {
     atomic_int references;

@@ -17,3 +17,11 @@ target_include_directories(tenon-command SYSTEM PRIVATE ${ZIP_INCLUDE_DIR} ${JAN
 target_include_directories(tenon-command PRIVATE ..)
 target_link_libraries(tenon-command PRIVATE tenon tenon-safetensors ${ZIP_LIBRARY} m)
 add_dependencies(tenon-command tenon-cpu tenon-interp)
+
+# The project that `tenon new-backend` writes. Its C is compiled here too, to be checked and linted.
+tenon_embed_text(tenon-command template_source template/plugin.c)
+tenon_embed_text(tenon-command template_project template/CMakeLists.txt)
+tenon_embed_text(tenon-command template_manifest template/NAME.plugin)
+tenon_embed_text(tenon-command template_readme template/README.md)
+add_library(tenon-template OBJECT template/plugin.c)
+target_link_libraries(tenon-template PRIVATE tenon-sdk)

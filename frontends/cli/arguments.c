@@ -92,9 +92,10 @@ static const Option options[KEY_COUNT] = {
 
 static _Noreturn void print_help(const Command *command) {
     printf("Usage: tenon %s%s%s [OPTION...]\n\n%s\n", command->name,
-           command->takes & TAKES_PROGRAM ? " PROGRAM"
-           : command->takes & TAKES_CASES ? " PATH..."
-                                          : "",
+           command->takes & TAKES_PROGRAM   ? " PROGRAM"
+           : command->takes & TAKES_PROJECT ? " NAME DIR"
+           : command->takes & TAKES_CASES   ? " PATH..."
+                                            : "",
            command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
     if (command->takes & TAKES_PROGRAM)
         printf("PROGRAM is a jax.export file, StableHLO text or bytecode, or HLO text.\n");
@@ -200,7 +201,7 @@ static int parse_option(const Command *command, Arguments *arguments, char **wor
 static void add_operand(const Command *command, Arguments *arguments, const char *word) {
     if (command->takes & TAKES_PROGRAM && !arguments->program)
         arguments->program = word;
-    else if (command->takes & (TAKES_INPUTS | TAKES_CASES))
+    else if (command->takes & (TAKES_INPUTS | TAKES_CASES | TAKES_PROJECT))
         arguments->inputs[arguments->input_count++] = word;
     else
         fail(EXIT_BAD_INPUT, "`tenon %s` has no use for '%s'", command->name, word);

@@ -34,6 +34,7 @@ enum {
     TAKES_TARGET = 64,
     TAKES_HTML = 128,
     TAKES_CASES = 256,
+    TAKES_PROJECT = 1 << 16,
 };
 
 typedef struct Command {
@@ -47,6 +48,7 @@ Arguments parse_arguments(const Command *command, int count, char **words);
 
 // The subcommands.
 void command_devices(const Arguments *arguments);
+void command_new_backend(const Arguments *arguments);
 void command_info(const Arguments *arguments);
 void command_run(const Arguments *arguments);
 void command_bench(const Arguments *arguments);

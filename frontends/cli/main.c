@@ -25,6 +25,8 @@ static const Command commands[] = {
      COMPILES | TAKES_TARGET, command_compile},
     {"conform", "Run self-checking test files, or folders of them, on a device.",
      TAKES_CASES | TAKES_DEVICE | TAKES_COMPILING | TAKES_TARGET, command_conform},
+    {"new-backend", "Write a working plugin called NAME, with its CMake project, into DIR.",
+     TAKES_PROJECT, command_new_backend},
     {NULL},
 };
 
@@ -32,7 +34,7 @@ static void print_usage(FILE *to) {
     fprintf(to, "Usage: tenon COMMAND [OPTION...] [PROGRAM [INPUT...]]\n\n"
                 "Compiles and runs tensor programs from JAX and other XLA front ends.\n\n");
     for (const Command *command = commands; command->name; command++)
-        fprintf(to, "  %-9s%s\n", command->name, command->summary);
+        fprintf(to, "  %-13s%s\n", command->name, command->summary);
     fprintf(to, "\n`tenon COMMAND --help` lists a command's options.\n");
 }
 

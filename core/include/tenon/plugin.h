@@ -3,6 +3,8 @@
 //
 // Growth. Codes never change. Structs grow only at the end: those that a plugin fills in carry
 // their size, and those that it reads are reached through pointers, never by indexing an array.
+// A plugin may fill in every member that it knows: an older core has left room, and ignores them.
+// Before it reads a member that an older core may lack, it asks TENON_HAS.
 //
 // Threads. The core may call any function from any thread, and launch one kernel from several at
 // once. It uses a stream from one thread at a time.
@@ -17,6 +19,14 @@ extern "C" {
 #endif
 
 #define TENON_ABI_VERSION 1
+
+// Whether a struct with a `size`, such as the host or the options, reaches as far as the member.
+#define TENON_HAS(pointer, member) \
+    ((pointer)->size >= offsetof(__typeof__(*(pointer)), member) + sizeof((pointer)->member))
+
+// The bytes behind every tenon_device_info and tenon_kernel_info, which neither will outgrow.
+#define TENON_DEVICE_INFO_ROOM 1024
+#define TENON_KERNEL_INFO_ROOM 256
 
 // ---- Operations --------------------------------------------------------------------------------
 
@@ -590,6 +600,9 @@ typedef struct tenon_plugin {
     // kind.
     tenon_status (*open_target)(const char *target, tenon_backend **out_backend,
                                 tenon_device_info *info, tenon_error *error);
+
+    // Optional: the plugin's own version, for `tenon devices`.
+    const char *version;
 } tenon_plugin;
 
 // What the core lends a plugin. It lasts as long as the plugin is loaded.

@@ -186,10 +186,25 @@ typedef struct tenon_plugin_report {
     const char *library;  // its path, or NULL if the manifest gave none
     const char *problem;  // why it cannot be used, or NULL
     int32_t device_count;
+    const char *remedy;   // what to do about the problem, or NULL if there is none
+    uint32_t abi_version; // that was agreed on, or 0
+    const char *version;  // the plugin's own, or NULL
 } tenon_plugin_report;
 
 // Loads and describes the plugin of one manifest, the most preferred first. NULL past the last.
 TENON_API const tenon_plugin_report *tenon_runtime_plugin(tenon_runtime *runtime, int32_t index);
+
+typedef struct tenon_folder_report {
+    const char *path;
+    const char *origin;  // "plugin_path", "TENON_PLUGIN_PATH" or "libtenon"
+    const char *problem; // why it gave no manifests, or not all of them; or NULL
+    const char *remedy;
+    int32_t manifest_count;
+} tenon_folder_report;
+
+// The folders that were searched for manifests, in that order. NULL past the last.
+TENON_API const tenon_folder_report *tenon_runtime_folder(const tenon_runtime *runtime,
+                                                          int32_t index);
 
 // Opens "NAME" or "NAME:INDEX". NULL means the device that TENON_DEVICE names or, without that,
 // the most preferred one that opens. A device asked for by name never becomes another.
