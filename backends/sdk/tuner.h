@@ -52,7 +52,8 @@ typedef struct Contest {
 } Contest;
 
 // The first steps of a contest for a region of one contraction: `operation`, and a buffer for each
-// slot, so that a candidate is run as it would be launched.
+// slot, so that a candidate is run as it would be launched. Every slot but the result's gets
+// made-up numbers, so a candidate must sum from 0, and not from the loop's `initial`.
 Contest contest_for_loop(Heap *heap, const tenon_region *region, const Nest *nest);
 
 // The report points into this, and at the contest's names.

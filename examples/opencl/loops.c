@@ -48,6 +48,15 @@ static const char **load(Writer *writer, const Access *accesses, int count) {
     return variables;
 }
 
+static const char **start_totals(Writer *writer) {
+    const Nest *nest = writer->nest;
+    if (nest->loop->kind != TENON_LOOP_CONTRACT)
+        return load(writer, nest->initial, nest->loop->store_count);
+    const char **total = ALLOCATE(writer->text.heap, const char *, 1);
+    *total = declare(writer, nest->stores->type, "0");
+    return total;
+}
+
 static const char **compute(Writer *writer) {
     const Nest *nest = writer->nest;
     return emit_graph(writer, nest->loop->body, load(writer, nest->loads, nest->loop->load_count));
@@ -80,7 +89,7 @@ static void locate_inner(Writer *writer, const char *place) {
 static void emit_reduction(Writer *writer, int64_t length) {
     const Nest *nest = writer->nest;
     bool is_prefix = nest->loop->kind == TENON_LOOP_PREFIX;
-    const char **totals = load(writer, nest->initial, nest->loop->store_count);
+    const char **totals = start_totals(writer);
     emit(writer, "for (long step = 0; step < %ld; step++) {", length);
     locate_inner(writer, "step");
     combine(writer, totals, compute(writer));
@@ -116,7 +125,7 @@ static void emit_shared_reduction(Writer *writer, int64_t length) {
     }
     emit(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
     emit(writer, "if (lane == 0) {");
-    totals = load(writer, nest->initial, count);
+    totals = start_totals(writer);
     emit(writer, "for (int part = 0; part < %ld; part++) {", lanes);
     combine(writer, totals, parts);
     emit(writer, "}");
