@@ -14,7 +14,6 @@ struct tenon_backend {
     cl_device_id device;
     cl_context context;
     char name[256], driver[256];
-    uint64_t types;
     size_t group_size;         // work items in every work group
     const char *build_options; // for its compiler
     BlockCache blocks;

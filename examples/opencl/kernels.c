@@ -12,23 +12,13 @@ extern const char opencl_prelude[];
 
 // ---- What it takes -----------------------------------------------------------------------------
 
-static bool has_types_of(const tenon_backend *backend, const tenon_node *node) {
-    uint64_t types = 0;
-    for (int i = 0; i < node->operand_count; i++)
-        types |= TENON_TYPE_BIT(node->operands[i]->shape.type);
-    for (int i = 0; i < node->result_count; i++)
-        types |= TENON_TYPE_BIT(node->results[i]->shape.type);
-    return (types & ~backend->types) == 0;
-}
-
 // The core makes loops of whatever can be one, and asks again about the rest as it is. To that the
 // same answer means no, and so sorts run on the host.
-static tenon_support supports_node(const tenon_backend *backend, const tenon_node *node) {
+static tenon_support supports_node(const tenon_node *node) {
     // A concatenation becomes a loop for each operand.
     bool is_too_wide =
         node->op != TENON_OP_CONCATENATE && node->operand_count + node->result_count > MAX_SLOTS;
-    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL || is_too_wide ||
-        !has_types_of(backend, node))
+    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL || is_too_wide)
         return TENON_DECLINED;
     for (int i = 0; i < node->body_count; i++)
         if (!is_plain_scalar_graph(node->bodies[i]))
@@ -38,7 +28,7 @@ static tenon_support supports_node(const tenon_backend *backend, const tenon_nod
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
     if (region->graph)
-        return supports_node(backend, region->graph->nodes[0]);
+        return supports_node(region->graph->nodes[0]);
     return loop_slot_count(region->loops[0]) <= MAX_SLOTS ? TENON_ACCEPTED : TENON_DECLINED;
 }
 

@@ -64,13 +64,12 @@ static tenon_status describe(tenon_backend *backend, tenon_device_info *info, te
                                  ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
                                  : "-w";
     // The core makes do without the types that are left out.
-    backend->types = TENON_BASIC_TYPES & ~TENON_TYPE_BIT(TENON_F16) & ~TENON_TYPE_BIT(TENON_BF16);
+    info->types = TENON_BASIC_TYPES & ~TENON_TYPE_BIT(TENON_F16) & ~TENON_TYPE_BIT(TENON_BF16);
     if (!doubles)
-        backend->types &= ~TENON_TYPE_BIT(TENON_F64);
+        info->types &= ~TENON_TYPE_BIT(TENON_F64);
 
     snprintf(info->description, sizeof info->description, "%.80s, OpenCL driver %.30s",
              backend->name, backend->driver);
-    info->types = backend->types;
     info->memory_bytes = memory_bytes;
     info->workers = (int32_t)compute_units;
     // `max_local_bytes` stays 0, so that a region is one loop. So does `streams`: steps side by

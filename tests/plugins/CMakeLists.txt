@@ -32,8 +32,18 @@ tenon_cpu_primitives(test-cpu-wide wide 64 -O1 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPI
 test_plugin(cramped cramped.c test-cpu-entry test-cpu-wide)
 test_manifest(cramped)
 
-foreach(fault no_entry too_new wrong_version missing_function no_driver)
+add_library(test-template-entry STATIC ${PROJECT_SOURCE_DIR}/frontends/cli/template/plugin.c)
+target_compile_definitions(test-template-entry PRIVATE tenon_plugin_entry=template_plugin_entry)
+target_link_libraries(test-template-entry PUBLIC tenon-sdk)
+test_plugin(shorter resized.c test-template-entry)
+target_compile_definitions(test-shorter PRIVATE IS_LONGER=false)
+test_plugin(longer resized.c test-template-entry)
+target_compile_definitions(test-longer PRIVATE IS_LONGER=true)
+
+foreach(fault no_entry missing_symbol too_new wrong_version no_size cut_table missing_function
+              half_of_streams no_driver)
   test_plugin(${fault} faulty.c)
   string(TOUPPER ${fault} macro)
   target_compile_definitions(test-${fault} PRIVATE FAULT=${macro} $<$<STREQUAL:${fault},no_entry>:tenon_plugin_entry=misspelt_entry>)
 endforeach()
+target_compile_definitions(test-missing_symbol PRIVATE CALLS_ABSENT_FUNCTION)
