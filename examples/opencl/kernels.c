@@ -12,8 +12,8 @@ extern const char opencl_prelude[];
 
 // ---- What it takes -----------------------------------------------------------------------------
 
-// The core makes loops of whatever can be one, and asks again about the rest as it is. To that the
-// same answer means no, and so sorts run on the host.
+// The core makes loops of whatever can be one. It treats the rest, such as a sort, as declined:
+// that is expanded into operations that can be loops, or runs on the host.
 static tenon_support supports_node(const tenon_node *node) {
     // A concatenation becomes a loop for each operand.
     bool is_too_wide =

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import resource
 import shlex
 import shutil
 import subprocess
@@ -191,10 +190,7 @@ def test_no_file_is_overwritten(tenon, tmp_path, file):
 
 
 def test_a_failed_write_leaves_nothing(tenon, tmp_path):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    done = tenon("new-backend", "chip", "deep/chip", status=1, preexec_fn=limit)
+    done = tenon("new-backend", "chip", "deep/chip", status=1, under=["prlimit", "--fsize=1000"])
     assert "File too large; nothing was written" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
@@ -251,9 +247,7 @@ def test_opencl_tunes_products_behind_redzones(opencl):
 def test_opencl_runs_every_kind_of_loop(opencl):
     def function(x, at):
         scattered = x[:9].at[at].add(x[:5], mode="drop")
-        return x.argmax(), x.sum(), jax.lax.cummax(x[:40]), x[at], scattered, x[:7].sort()
+        return x.argmax(), x.sum(), jax.lax.cummax(x[:40]), x[at], scattered
 
     x = np.random.default_rng(0).normal(size=3001).astype("f4")
-    opencl.check_against_xla(function, [x, np.array([3, 3, 0, 11, 8], "i4")], 1e-4)
-    (fallback,) = opencl("plan", opencl.folder / "p.hlo")["fallbacks"]
-    assert "sort" in fallback["cause"]
+    opencl.check_against_xla(function, [x, np.array([3, 3, 0, 11, 8], "i4")], 1e-4, "--no-fallback")

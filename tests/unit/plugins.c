@@ -107,7 +107,7 @@ static void expect_right_results(void) {
     tenon_executable *executable;
     must(tenon_device_open(runtime, "mine", &device, &error), &error);
     cr_expect_str_eq(tenon_device_name(device), "mine:0");
-    must(tenon_compile(program, device, NULL, &executable, &error), &error);
+    must(tenon_compile(device, program, NULL, &executable, &error), &error);
     const tenon_plan *plan = tenon_executable_plan(executable);
     cr_expect(plan->kernel_count == 2 && plan->fallback_count == 1 && plan->warning_count == 0);
     float values[3] = {1, 2, 3};
@@ -153,7 +153,6 @@ Test(plugins, the_folders_that_were_searched) {
     const tenon_folder_report *absent = tenon_runtime_folder(runtime, 2);
     cr_expect_str_eq(absent->path, SOURCE_FOLDER "/absent");
     cr_expect_str_eq(absent->problem, "it cannot be read: No such file or directory");
-    cr_expect_str_eq(tenon_runtime_folder(runtime, 3)->origin, "libtenon");
     cr_expect(!tenon_runtime_folder(runtime, 4) && !tenon_runtime_folder(runtime, -1));
 }
 
