@@ -115,7 +115,7 @@ typedef struct Vendor {
     const Library *libraries[LIBRARY_COUNT];
 } Vendor;
 
-const tenon_plugin *gpu_plugin(const tenon_host *host, const Vendor *vendor);
+const tenon_plugin *gpu_plugin(const tenon_host *host, const Vendor *own);
 
 // Device memory as a vendor's API wants it.
 static inline void *device_pointer(uint64_t address) {
