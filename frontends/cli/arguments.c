@@ -12,6 +12,7 @@ typedef enum Key {
     OUTPUT,
     RANDOM,
     CAST,
+    DIMS,
     RUNS,
     HTML,
     ONLY,
@@ -19,6 +20,10 @@ typedef enum Key {
     SEED,
     JOBS,
     TIMEOUT,
+    EXPECTED_FAILURES,
+    FAILURES,
+    JUNIT,
+    MERGE,
     DEVICE,
     TARGET,
     THREADS,
@@ -50,16 +55,25 @@ static const Option options[KEY_COUNT] = {
                 "save as .npz or .safetensors, or a lone result as .npy"},
     [RANDOM] = {"--random", NULL, "SEED", TAKES_INPUTS, "make up the inputs that are not given"},
     [CAST] = {"--cast", NULL, NULL, TAKES_INPUTS, "convert inputs to their parameters' types"},
+    [DIMS] = {"--dims", NULL, "SIZES", TAKES_PROGRAM,
+              "for symbolic shapes: b=32,n=7, or 32,7 for each ?"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
-    [HTML] = {"--html", NULL, "FILE", TAKES_HTML,
-              "write a page that shows the temporaries by time and offset"},
+    [HTML] = {"--html", NULL, "FILE", TAKES_HTML, "also write the report as one page"},
     [ONLY] = {"--only", NULL, "TEXT", TAKES_CASES, "the cases that have this in their names"},
     [SAMPLE] = {"--sample", NULL, "N", TAKES_CASES, "so many of the cases, chosen at random"},
-    [SEED] = {"--seed", NULL, "SEED", TAKES_CASES, "for that choice (default: 0)"},
+    [SEED] = {"--seed", NULL, "SEED", TAKES_CASES,
+              "for that choice, and for the inputs (default: 0)"},
     [JOBS] = {"--jobs", "-j", "N", TAKES_CASES, "cases at once (default: 1)"},
     [TIMEOUT] = {"--timeout", NULL, "SECONDS", TAKES_CASES,
                  "after which a case has hung (default: 120)"},
+    [EXPECTED_FAILURES] = {"--expect-failures", NULL, "FILE", TAKES_CASES,
+                           "names or patterns of cases that fail, one on a line"},
+    [FAILURES] = {"--failures", NULL, "FOLDER", TAKES_CASES,
+                  "for a file of each failure (default: tenon-failures)"},
+    [JUNIT] = {"--junit", NULL, "FILE", TAKES_CASES, "also write the report as JUnit's XML"},
+    [MERGE] = {"--merge", NULL, NULL, TAKES_CASES,
+               "run nothing: the paths are JSON reports, to be joined"},
     [DEVICE] = {"--device", NULL, "NAME[:INDEX]", TAKES_DEVICE,
                 "one of those that `tenon devices` lists"},
     [TARGET] = {"--target", NULL, "ARCH", TAKES_TARGET,
@@ -97,7 +111,7 @@ static _Noreturn void print_help(const Command *command) {
     printf("Usage: tenon %s%s%s [OPTION...]\n\n%s\n", command->name,
            command->takes & TAKES_PROGRAM   ? " PROGRAM"
            : command->takes & TAKES_PROJECT ? " NAME DIR"
-           : command->takes & TAKES_CASES   ? " PATH..."
+           : command->takes & TAKES_CASES   ? " [PATH...]"
                                             : "",
            command->takes & TAKES_INPUTS ? " [INPUT...]" : "", command->summary);
     if (command->takes & TAKES_PROGRAM)
@@ -128,8 +142,27 @@ static int64_t parse_number(Key key, const char *text, int64_t least, int64_t mo
     return number;
 }
 
+static void apply_case_option(Arguments *arguments, Key key, const char *value) {
+    arguments->merges |= key == MERGE;
+    if (key == ONLY)
+        arguments->only = value;
+    else if (key == SAMPLE)
+        arguments->sample = parse_number(key, value, 1, INT32_MAX);
+    else if (key == JOBS)
+        arguments->jobs = parse_number(key, value, 1, 256);
+    else if (key == TIMEOUT)
+        arguments->timeout = parse_number(key, value, 1, 1000000);
+    else if (key == EXPECTED_FAILURES)
+        arguments->expected_failures = value;
+    else if (key == FAILURES)
+        arguments->failures = value;
+    else if (key == JUNIT)
+        arguments->junit = value;
+}
+
 static void apply_option(Arguments *arguments, Key key, const char *value) {
     tenon_options *compiling = &arguments->options;
+    apply_case_option(arguments, key, value);
     arguments->json |= key == JSON;
     arguments->has_seed |= key == RANDOM;
     arguments->cast |= key == CAST;
@@ -144,6 +177,8 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         arguments->output = value;
     else if (key == DEVICE)
         arguments->device = value;
+    else if (key == DIMS)
+        arguments->dims = value;
     else if (key == HTML)
         arguments->html = value;
     else if (key == MEMORY_LIMIT)
@@ -154,14 +189,6 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         compiling->cache_folder = value;
     else if (key == DUMP)
         arguments->dump = value;
-    else if (key == ONLY)
-        arguments->only = value;
-    else if (key == SAMPLE)
-        arguments->sample = parse_number(key, value, 1, INT32_MAX);
-    else if (key == JOBS)
-        arguments->jobs = parse_number(key, value, 1, 256);
-    else if (key == TIMEOUT)
-        arguments->timeout = parse_number(key, value, 1, 1000000);
     else if (key == RANDOM || key == SEED)
         arguments->seed = parse_number(key, value, 0, INT64_MAX);
     else if (key == RUNS)
@@ -212,7 +239,10 @@ static void add_operand(const Command *command, Arguments *arguments, const char
 }
 
 Arguments parse_arguments(const Command *command, int count, char **words) {
-    Arguments arguments = {.inputs = allocate(count, sizeof(char *)), .jobs = 1, .timeout = 120};
+    Arguments arguments = {.inputs = allocate(count, sizeof(char *)),
+                           .jobs = 1,
+                           .timeout = 120,
+                           .failures = "tenon-failures"};
     tenon_error error;
     require(tenon_options_initialize(&arguments.options, sizeof arguments.options, &error), &error);
     bool options_ended = false;
