@@ -39,7 +39,12 @@ class Device:
     def __call__(self, *words):
         folders = {"TENON_CACHE_FOLDER": self.folder / "cache", "POCL_CACHE_DIR": self.folder}
         words = [self.command, *words, "--device", self.name, "--json"]
-        return json.loads(call(*words, TENON_PLUGIN_PATH=self.folder / "plugins.d", **folders))
+        manifests = self.folder / "plugins.d"
+        return json.loads(call(*words, cwd=self.folder, TENON_PLUGIN_PATH=manifests, **folders))
+
+    def check_conformance(self, only, passed):
+        report = self("conform", "--only", only)
+        assert report["failed"] == 0 and report["passed"] >= passed
 
     def check_square(self):
         (self.folder / "square.hlo").write_text(SQUARE)
@@ -131,6 +136,16 @@ def test_devices_as_a_doctor(tenon, tmp_path):
     assert re.search(r"absent, .*: 0 manifests\n +problem: it cannot be read.*\n +remedy", output)
 
 
+def test_a_plugin_whose_driver_library_is_gone(tenon, tmp_path):
+    (tmp_path / "empty.c").write_text("int unused;")
+    call("cc", "-shared", "empty.c", "-o", "libdriver.so", cwd=tmp_path)
+    call("cc", "-shared", "empty.c", "-L.", "-Wl,--no-as-needed", "-ldriver", cwd=tmp_path)
+    (tmp_path / "libdriver.so").unlink()
+    (tmp_path / "needy.plugin").write_text("name = needy\nlibrary = a.out\n")
+    output = tenon("devices", env=os.environ | {"TENON_PLUGIN_PATH": str(tmp_path)}).stdout
+    assert re.search(r"skipped: .*libdriver.so.*\n +remedy: install the libraries", output)
+
+
 # ---- tenon new-backend ---------------------------------------------------------------------------
 
 
@@ -144,6 +159,12 @@ def test_the_generated_backend_is_short_and_apart_from_the_core(project):
 @pytest.mark.parametrize("make", [small.mlp_adam, small.gpt_decode, small.lstm, small.kmeans])
 def test_the_generated_backend_runs_whole_programs(prefix, project, make):
     Device(prefix, "my-chip", project / "build").check_workload(make)
+
+
+def test_the_generated_backend_conforms(prefix, project):
+    device = Device(prefix, "my-chip", project / "build")
+    device.check_conformance("rule:", passed=7)
+    device.check_conformance("/f32", passed=5)
 
 
 def test_the_generated_backend_by_pkg_config(prefix, project, tmp_path):
@@ -180,6 +201,10 @@ def test_a_bad_name_is_refused(tenon, tmp_path, name):
 @pytest.mark.parametrize("words", [[], ["chip"], ["chip", ""], ["chip", "one", "two"]])
 def test_wrong_usage(tenon, words):
     assert "expected a name and a folder" in tenon("new-backend", *words, status=2).stderr
+
+
+def test_help(tenon):
+    assert tenon("new-backend", "--help").stdout.startswith("Usage: tenon new-backend NAME DIR")
 
 
 @pytest.mark.parametrize("file", ["plugin.c", "README.md"])
@@ -222,7 +247,7 @@ def test_the_tutorial_with_the_uninstalled_command(tmp_path):
             outputs.append(call("sh", "-ec", block, cwd=tmp_path, PATH=path, CFLAGS="-Werror"))
     listed, before, after = outputs
     assert "demo:0" in listed and "declines this dot" in before
-    assert "declines this dot" not in after.split("100")[0] and " 0 failed" in after
+    assert re.search(r"demo:0.* [1-9]\d* passed, 0 failed", after)
     for output in (before, after):
         assert re.search(r"16\W+1\W+100\W+1\b", output), output
 
@@ -232,6 +257,10 @@ def test_the_tutorial_with_the_uninstalled_command(tmp_path):
 
 def test_opencl_trains_with_no_fallback(opencl):
     opencl.check_workload(small.mlp_adam, "--no-fallback", "--autotune-level", 0)
+
+
+def test_opencl_keeps_the_rules(opencl):
+    opencl.check_conformance("rule:", passed=7)
 
 
 def test_opencl_tunes_products_behind_redzones(opencl):
