@@ -231,7 +231,7 @@ def apply_patch(path, block):
     path.write_text(text.replace(old, new))
 
 
-def test_the_tutorial_with_the_uninstalled_command(tmp_path):
+def test_the_tutorial_with_the_uninstalled_command(tenon, tmp_path):
     page = (ROOT / "docs/writing-a-backend.md").read_text()
     project, path = tmp_path / "demo", f"{BUILD / 'bin'}:{os.environ['PATH']}"
     outputs = []
@@ -247,9 +247,16 @@ def test_the_tutorial_with_the_uninstalled_command(tmp_path):
             outputs.append(call("sh", "-ec", block, cwd=tmp_path, PATH=path, CFLAGS="-Werror"))
     listed, before, after = outputs
     assert "demo:0" in listed and "declines this dot" in before
-    assert re.search(r"demo:0.* [1-9]\d* passed, 0 failed", after)
+    assert "0 failed, 0 declined, 1 fell back" in after
     for output in (before, after):
         assert re.search(r"16\W+1\W+100\W+1\b", output), output
+
+    # The page says that the suite would catch a mistake in the kernel.
+    apply_patch(project / "plugin.c", "-float sum = 0;\n+float sum = 1;\n")
+    call("cmake", "--build", project / "build")
+    env = os.environ | {"TENON_PLUGIN_PATH": str(project / "build/plugins.d")}
+    done = tenon("conform", "--device", "demo", "--only", "dot/f32", env=env, status=1)
+    assert "failed: dot/f32" in done.stdout
 
 
 # ---- examples/opencl -----------------------------------------------------------------------------
