@@ -57,7 +57,7 @@ struct tenon_program {
     Arena arena;
     const char *file;
     const Module *module;
-    tenon_program *original; // the symbolic one that it was specialised from, or NULL
+    tenon_program *original; // that it was made from and points into, or NULL
 };
 
 tenon_runtime *runtime_retain(tenon_runtime *runtime);

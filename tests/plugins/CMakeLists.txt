@@ -41,6 +41,8 @@ target_link_libraries(test-cpu-entry PUBLIC tenon-cpu-engines tenon-cpu-machine)
 tenon_cpu_primitives(test-cpu-wide wide 64 -O1 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>)
 test_plugin(cramped cramped.c test-cpu-entry test-cpu-wide)
 test_manifest(cramped)
+test_plugin(miscompiling miscompiling.c test-cpu-entry)
+test_manifest(miscompiling)
 
 add_library(test-template-entry STATIC ${PROJECT_SOURCE_DIR}/frontends/cli/template/plugin.c)
 target_compile_definitions(test-template-entry PRIVATE tenon_plugin_entry=template_plugin_entry)
