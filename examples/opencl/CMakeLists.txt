@@ -8,7 +8,7 @@ endif()
 find_package(Tenon 0.1 REQUIRED)
 find_package(OpenCL 1.2 REQUIRED)
 
-tenon_add_plugin(opencl plugin.c memory.c streams.c kernels.c gemm.c loops.c scalars.c)
+tenon_add_plugin(opencl plugin.c memory.c streams.c programs.c kernels.c gemm.c loops.c scalars.c)
 tenon_embed_text(tenon-opencl opencl_prelude prelude.cl)
 target_link_libraries(tenon-opencl PRIVATE OpenCL::OpenCL)
 # A driver's threads may outlive its devices, so its code must stay loaded.

@@ -16,6 +16,11 @@ struct tenon_backend {
     char name[256], driver[256];
     size_t group_size;         // work items in every work group
     const char *build_options; // for its compiler
+    struct {
+        pthread_mutex_t lock;
+        cl_program program;
+        char *source; // NULL unless the program was built
+    } last;
     BlockCache blocks;
     StreamPool streams;
     Tuner tuner;
@@ -47,6 +52,12 @@ tenon_status create_stream(tenon_backend *backend, tenon_priority priority,
                            tenon_stream **out_stream, tenon_error *error);
 void destroy_stream(tenon_backend *backend, tenon_stream *stream);
 void add_stream_functions(tenon_plugin *table);
+
+// programs.c
+// The caller releases the program.
+tenon_status build_program(tenon_backend *backend, const char *source, cl_program *out_program,
+                           tenon_error *error);
+void forget_program(tenon_backend *backend);
 
 // kernels.c
 void add_kernel_functions(tenon_plugin *table);

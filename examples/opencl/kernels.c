@@ -105,33 +105,14 @@ static void generate(void *state) {
     }
 }
 
-static tenon_status report_compiler_log(const Build *build, tenon_error *error) {
-    cl_device_id device = build->backend->device;
-    size_t size = 0;
-    clGetProgramBuildInfo(build->program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(size + 1, 1);
-    if (!log)
-        return fail_for_memory(error);
-    clGetProgramBuildInfo(build->program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    plugin_fail(error, TENON_DEVICE_FAILED, "OpenCL cannot compile the kernels: %s", log);
-    free(log);
-    return TENON_DEVICE_FAILED;
-}
-
 static tenon_status compile_source(Build *build, tenon_error *error) {
-    const tenon_backend *backend = build->backend;
     const char *source = build->source.bytes;
     if (build->options->dump)
         build->options->dump(build->options->dump_context, "kernels.cl", source, strlen(source));
-    cl_int code;
-    build->program = clCreateProgramWithSource(backend->context, 1, &source, NULL, &code);
-    TRY(check(code, "clCreateProgramWithSource", error));
-    code = clBuildProgram(build->program, 1, &backend->device, backend->build_options, NULL, NULL);
-    if (code == CL_BUILD_PROGRAM_FAILURE)
-        return report_compiler_log(build, error);
-    TRY(check(code, "clBuildProgram", error));
+    TRY(build_program(build->backend, source, &build->program, error));
     for (int i = 0; i < build->function_count; i++) {
         Function *function = build->functions[i];
+        cl_int code;
         function->handle = clCreateKernel(build->program, function->name, &code);
         TRY(check(code, "clCreateKernel", error));
     }

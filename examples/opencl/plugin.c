@@ -81,6 +81,8 @@ static void close_device(tenon_backend *backend) {
     stream_pool_destroy(&backend->streams);
     block_cache_destroy(&backend->blocks);
     tuner_destroy(&backend->tuner);
+    forget_program(backend);
+    pthread_mutex_destroy(&backend->last.lock);
     if (backend->context)
         clReleaseContext(backend->context);
     free(backend);
@@ -96,6 +98,7 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
         return fail_for_memory(error);
     *backend = (tenon_backend){
         .device = devices[index],
+        .last = {PTHREAD_MUTEX_INITIALIZER},
         .blocks = {PTHREAD_MUTEX_INITIALIZER, backend, create_buffer, destroy_buffer},
         .streams = {PTHREAD_MUTEX_INITIALIZER, backend, create_stream, destroy_stream},
         .tuner = {PTHREAD_MUTEX_INITIALIZER, backend->name, CHECKED_LEVEL},
