@@ -40,6 +40,7 @@ enum {
     TAKES_CASES = 256,
     TAKES_EXPECTED = 1 << 12,
     TAKES_OTHER_SIDE = 1 << 13,
+    TAKES_PROJECT = 1 << 14,
 };
 
 typedef struct Command {
@@ -53,6 +54,7 @@ Arguments parse_arguments(const Command *command, int count, char **words);
 
 // The subcommands.
 void command_devices(const Arguments *arguments);
+void command_new_backend(const Arguments *arguments);
 void command_info(const Arguments *arguments);
 void command_run(const Arguments *arguments);
 void command_bench(const Arguments *arguments);
