@@ -51,14 +51,14 @@ static tenon_status load(Subject *subject, const Bench *bench, tenon_error *erro
 }
 
 static bool has_streams(const tenon_plugin *plugin) {
-    return plugin->size >= offsetof(tenon_plugin, begin_recording) && plugin->borrow_stream;
+    return TENON_HAS(plugin, drain) && plugin->borrow_stream;
 }
 
 static tenon_status open_subject(Subject *subject, tenon_error *error) {
     const tenon_plugin *plugin = subject->plugin;
     union {
         tenon_device_info info;
-        char room[1024];
+        char room[TENON_DEVICE_INFO_ROOM];
     } padded = {.room = {0}};
     padded.info.size = sizeof padded.info;
     TRY(plugin->open_device(subject->index, &subject->backend, &padded.info, error));
@@ -106,7 +106,7 @@ static tenon_status examine(const Bench *bench, Check *check, tenon_error *error
 
 static size_t room_for(const Subject *subject, int64_t count) {
     const tenon_plugin *plugin = subject->plugin;
-    size_t bytes = plugin->size > offsetof(tenon_plugin, array_bytes) && plugin->array_bytes
+    size_t bytes = TENON_HAS(plugin, array_bytes) && plugin->array_bytes
                        ? plugin->array_bytes(subject->backend, WORDS(count))
                        : tenon_shape_bytes(WORDS(count));
     return (bytes + subject->alignment - 1) / subject->alignment * subject->alignment;
