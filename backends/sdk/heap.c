@@ -8,7 +8,7 @@
 
 #ifdef __SANITIZE_ADDRESS__
 // A block for each allocation, so that the sanitizer sees where each one ends.
-enum { SMALLEST_BLOCK = 0, LARGEST_BLOCK = 0 };
+enum { SMALLEST_BLOCK = 1, LARGEST_BLOCK = 1 };
 #else
 enum { SMALLEST_BLOCK = 512, LARGEST_BLOCK = 64 << 10 };
 #endif
