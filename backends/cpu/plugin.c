@@ -146,6 +146,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
         .release_kernel = release_kernel,
         .launch = launch,
         .import = host_import,
+        .expose = host_expose,
     };
     rig = (Rig){host, &plugin, .alignment = TENON_ARENA_ALIGNMENT, .allocate = host_allocate,
                 .release = host_release};

@@ -69,6 +69,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
         .release_kernel = release_kernel,
         .launch = launch,
         .import = host_import,
+        .expose = host_expose,
     };
     core = host;
     return &plugin;

@@ -67,3 +67,7 @@ tenon_status host_import(tenon_backend *backend, void *data, size_t bytes, uint6
     *out_memory = (uintptr_t)data;
     return TENON_OK;
 }
+
+void *host_expose(tenon_backend *backend, tenon_address address) {
+    return host_pointer(address);
+}

@@ -25,4 +25,6 @@ tenon_status host_copy(tenon_backend *backend, tenon_stream *stream, tenon_addre
 tenon_status host_import(tenon_backend *backend, void *data, size_t bytes, uint64_t *out_memory,
                          tenon_error *error);
 
+void *host_expose(tenon_backend *backend, tenon_address address);
+
 #endif

@@ -100,6 +100,10 @@ tenon_shape tenon_buffer_shape(const tenon_buffer *buffer) {
     return buffer->shape;
 }
 
+bool tenon_buffer_is_donated(const tenon_buffer *buffer) {
+    return !buffer->has_memory;
+}
+
 // ---- Order -------------------------------------------------------------------------------------
 
 // Whoever writes has the buffer to itself, so only readers need the lock.
@@ -173,6 +177,19 @@ tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes, t
         stream_drain(device, stream);
     stream_return(device, stream);
     return status;
+}
+
+tenon_status tenon_buffer_view(tenon_buffer *buffer, void **out_data, tenon_error *error) {
+    ENSURE_ERROR(error);
+    *out_data = NULL;
+    const tenon_device *device = buffer->device;
+    if (!tenon_device_is_host(device))
+        return error_set(error, TENON_UNSUPPORTED, "the host cannot see the memory of %s",
+                         device->name);
+    TRY(check_transfer(buffer, buffer->bytes, error));
+    TRY(buffer_await(buffer, false, NULL, error));
+    *out_data = device->plugin->expose(device->backend, buffer_address(buffer));
+    return TENON_OK;
 }
 
 static tenon_status upload(tenon_buffer *buffer, tenon_stream *stream, const void *data,

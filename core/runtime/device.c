@@ -95,14 +95,24 @@ static tenon_status open_device(tenon_runtime *runtime, Plugin *plugin, long ind
     return status;
 }
 
-static tenon_status no_such_device(const tenon_runtime *runtime, const char *name,
-                                   tenon_error *error) {
-    char names[512] = "";
-    for (int i = 0; i < runtime->plugin_count; i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
-                 runtime->plugins[i].manifest.name);
-    return error_set(error, TENON_NOT_FOUND, "there is no device '%.200s'; the plugins are: %s",
-                     name, *names ? names : "none");
+static void add_name(char *list, size_t size, const char *name, int device_count) {
+    size_t length = strlen(list);
+    snprintf(list + length, size - length, device_count > 1 ? "%s%s:0 to %d" : "%s%s",
+             length ? ", " : "", name, device_count - 1);
+}
+
+static tenon_status no_such_device(tenon_runtime *runtime, const char *name, tenon_error *error) {
+    char usable[384] = "", broken[256] = "";
+    for (int i = 0; i < runtime->plugin_count; i++) {
+        const tenon_plugin_report *report = tenon_runtime_plugin(runtime, i);
+        if (report->problem)
+            add_name(broken, sizeof broken, report->name, 0);
+        else
+            add_name(usable, sizeof usable, report->name, report->device_count);
+    }
+    return error_set(error, TENON_NOT_FOUND, "there is no device '%.200s'; the devices are: %s%s%s",
+                     name, *usable ? usable : "none",
+                     *broken ? "; `tenon devices` says why these plugins have none: " : "", broken);
 }
 
 static tenon_status open_by_name(tenon_runtime *runtime, const char *name,
@@ -218,6 +228,10 @@ const char *tenon_device_name(const tenon_device *device) {
 
 const char *tenon_device_description(const tenon_device *device) {
     return device->info.description;
+}
+
+bool tenon_device_is_host(const tenon_device *device) {
+    return device->plugin->expose != NULL;
 }
 
 tenon_status require_presence(const tenon_device *device, tenon_error *error) {

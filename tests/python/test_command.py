@@ -53,7 +53,7 @@ def test_run_prints_results(tenon):
         (
             "run p.hlo in.npz --device tpu",
             1,
-            "there is no device 'tpu'; the plugins are",
+            "there is no device 'tpu'; the devices are",
         ),
         ("run p.hlo in.npz --device cpu --reference", 2, "runs on the reference device"),
     ],

@@ -187,8 +187,8 @@ Test(plugins, a_device_asked_for_by_name_never_becomes_another) {
     cr_expect_str_eq(error.message,
                      "cannot open the device mine:0: libdriver.so.1 is not installed");
     cr_expect_eq(tenon_device_open(runtime, "tpu", &device, &error), TENON_NOT_FOUND);
-    cr_expect(strstr(error.message, "there is no device 'tpu'; the plugins are: mine, ") &&
-              strstr(error.message, "cpu, interp"));
+    cr_expect(strstr(error.message, "there is no device 'tpu'; the devices are: ") &&
+              strstr(error.message, "cpu, interp") && strstr(error.message, "have none: mine"));
     cr_expect_eq(tenon_device_open(runtime, "cpu:1", &device, &error), TENON_NOT_FOUND);
     cr_expect_eq(tenon_device_open(runtime, "cpu:x", &device, &error), TENON_INVALID);
     cr_expect_null(device);

@@ -15,9 +15,17 @@ static struct {
     int suspensions, usual_threads;
 } library = {PTHREAD_MUTEX_INITIALIZER};
 
+// The OpenBLAS in SciPy's wheels has a prefix on all of its names.
+static void *find_symbol(const char *name) {
+    char prefixed[64];
+    snprintf(prefixed, sizeof prefixed, "scipy_%s", name);
+    void *symbol = dlsym(library.handle, name);
+    return symbol ? symbol : dlsym(library.handle, prefixed);
+}
+
 static void find_thread_controls(void) {
-    void *get = dlsym(library.handle, "openblas_get_num_threads");
-    void *set = dlsym(library.handle, "openblas_set_num_threads");
+    void *get = find_symbol("openblas_get_num_threads");
+    void *set = find_symbol("openblas_set_num_threads");
     if (!get || !set || getenv("OPENBLAS_NUM_THREADS"))
         return;
     memcpy(&library.get_threads, &get, sizeof get);
@@ -53,7 +61,7 @@ tenon_status find_lapack_function(tenon_type type, const char *name, void **out_
     TRY(status);
     char symbol[16];
     snprintf(symbol, sizeof symbol, "%c%s_", lapack_letter(type), name);
-    *out_function = dlsym(library.handle, symbol);
+    *out_function = find_symbol(symbol);
     if (!*out_function)
         return plugin_fail(error, TENON_NOT_FOUND,
                            "the LAPACK that was found has no %s; name another in TENON_LAPACK",

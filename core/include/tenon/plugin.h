@@ -605,6 +605,9 @@ typedef struct tenon_plugin {
 
     // Optional: the plugin's own version, for `tenon devices`.
     const char *version;
+
+    // Optional, for a device whose arrays are dense and in host memory: where the host sees one.
+    void *(*expose)(tenon_backend *backend, tenon_address address);
 } tenon_plugin;
 
 // What the core lends a plugin. It lasts as long as the plugin is loaded.

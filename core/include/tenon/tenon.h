@@ -222,6 +222,9 @@ TENON_API tenon_status tenon_device_open_target(tenon_runtime *runtime, const ch
 TENON_API const char *tenon_device_name(const tenon_device *device);
 TENON_API const char *tenon_device_description(const tenon_device *device);
 
+// Whether its arrays lie in host memory, where tenon_buffer_view can show them.
+TENON_API bool tenon_device_is_host(const tenon_device *device);
+
 // ---- Custom calls ------------------------------------------------------------------------------
 
 // The value is text: a number in decimal, "true", a string without its quotes, or "[1, 2]".
@@ -487,6 +490,13 @@ TENON_API tenon_status tenon_buffer_check_guards(tenon_buffer *buffer, tenon_err
 // Waits for the runs that still use the buffer.
 TENON_API void tenon_buffer_release(tenon_buffer *buffer);
 TENON_API tenon_shape tenon_buffer_shape(const tenon_buffer *buffer);
+
+// Whether a run has taken over its memory.
+TENON_API bool tenon_buffer_is_donated(const tenon_buffer *buffer);
+
+// The array itself, once the runs that write it have ended. The address holds until the buffer is
+// released or donated. TENON_UNSUPPORTED unless tenon_device_is_host.
+TENON_API tenon_status tenon_buffer_view(tenon_buffer *buffer, void **out_data, tenon_error *error);
 
 // Both copy the whole array, whose size `bytes` must be, after the runs that are in the way.
 TENON_API tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes,

@@ -152,7 +152,7 @@ static Drawn draw_philox(Builder *b, Value *state, Shape shape) {
     }
     Value *end = with_bits(b, TENON_OP_ADD, low, (uint64_t)count);
     Value *next[] = {key, end, carry_into(b, high, low, end)};
-    return (Drawn){make_state(b, next, state_words),
+    return (Drawn){make_state(b, next, MIN(state_words, COUNT_OF(next))),
                    interleave(b, x, per_counter, 1, count * per_counter, elements)};
 }
 

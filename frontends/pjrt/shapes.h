@@ -1,0 +1,27 @@
+// Between PJRT's types, shapes and layouts and Tenon's.
+
+#ifndef TENON_PJRT_SHAPES_H
+#define TENON_PJRT_SHAPES_H
+
+#include "pjrt/error.h"
+
+int code_of_type(tenon_type type);
+
+// The shape borrows the dimensions. A token is an empty array of predicates, as it is in a program.
+Error *shape_of(int type_code, Integers dims, tenon_shape *out_shape);
+
+// An array in host memory that need not be dense. A stride may be negative or zero.
+typedef struct Strides {
+    int64_t bytes[TENON_MAX_RANK];
+} Strides;
+
+// An empty list, or a NULL layout, means row-major.
+Error *strides_of_list(tenon_shape shape, Integers list, Strides *out_strides);
+Error *strides_of_layout(tenon_shape shape, const ArrayLayout *layout, Strides *out_strides);
+
+Strides row_major_strides(tenon_shape shape);
+bool is_row_major(tenon_shape shape, const Strides *strides);
+void copy_strided(tenon_shape shape, void *to, const Strides *to_strides, const void *from,
+                  const Strides *from_strides);
+
+#endif

@@ -1,0 +1,86 @@
+"""Every use of JAX's private names.
+
+JAX keeps some features for the platforms that it knows by name. Each is turned on apart, so that a
+JAX which has moved a name loses that feature alone.
+"""
+
+import functools
+import importlib
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import jax
+from jax.interpreters import mlir
+
+# These lower to calls of LAPACK, as they do for JAX's CPU backend.
+LAPACK_PRIMITIVES = """eig eigh geqp3 geqrf hessenberg householder_product lu ormqr schur svd
+    tridiagonal tridiagonal_solve""".split()
+
+
+def private(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"jax._src.{module}"), name)
+
+
+def adopt_cpu_rule(platform: str, primitive: str, **options: bool) -> None:
+    cpu_rules = private("interpreters.mlir._platform_specific_lowerings")["cpu"]
+    found = private(primitive)
+    mlir.register_lowering(found, cpu_rules[found].rule, platform=platform, **options)
+
+
+def enable_donation(platform: str) -> None:
+    private("interpreters.mlir._platforms_with_donation").append(platform)
+
+
+class PosingAsTpu:
+    """A module's context, for JAX to write a callback as it does for a TPU: with sends and recvs."""
+
+    platforms = ("tpu",)
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
+def enable_callbacks(platform: str) -> None:
+    emit = private("callback.emit_python_callback")
+    inspect.signature(emit).bind_partial(partitioned=False)  # fails now, and not at a first use
+
+    @functools.wraps(emit)
+    def emit_for_any_platform(ctx: Any, *args: Any, **options: Any) -> Any:
+        if tuple(ctx.module_context.platforms) == (platform,):
+            ctx = ctx.replace(module_context=PosingAsTpu(ctx.module_context))
+            options["partitioned"] = False  # one device has the whole array
+        return emit(ctx, *args, **options)
+
+    for module in "jax._src.callback", "jax.interpreters.mlir":
+        vars(importlib.import_module(module))["emit_python_callback"] = emit_for_any_platform
+
+
+def features(platform: str) -> dict[str, Callable[[], None]]:
+    # Each callback needs channels of its own, so JAX may not use one lowering twice.
+    with_callback = functools.partial(adopt_cpu_rule, platform, cacheable=False)
+    return {
+        "donation": lambda: enable_donation(platform),
+        "callbacks": lambda: enable_callbacks(platform),
+        "jax.debug.callback": lambda: with_callback("debugging.debug_callback_p"),
+        "jax.debug.print": lambda: with_callback("debugging.debug_print_p"),
+        "checkify.debug_check": lambda: with_callback("checkify.check_p"),
+    } | {
+        f"LAPACK's {name}": functools.partial(adopt_cpu_rule, platform, f"lax.linalg.{name}_p")
+        for name in LAPACK_PRIMITIVES
+    }
+
+
+def register(platform: str, library: str) -> None:
+    private("xla_bridge.register_plugin")(platform, library_path=library)
+    for feature, enable in features(platform).items():
+        try:
+            enable()
+        except (AttributeError, ImportError, KeyError, TypeError) as problem:
+            message = f"Tenon does without {feature}, since JAX {jax.__version__} has changed"
+            warnings.warn(f"{message}: {problem!r}", stacklevel=1)
