@@ -3,11 +3,12 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PYTHON ?= python3
 PYTHON_TOOLS := $(BUILD)/venv/bin
 C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.c[lu]')
 
 MAKEFLAGS += --no-print-directory
-.PHONY: build demo test gpu-check gpu-bundle lint format clean
+.PHONY: build demo test package-check gpu-check gpu-bundle lint format clean
 
 build:
 	@scripts/install-packages build
@@ -30,7 +31,12 @@ test: $(BUILD)/venv/installed
 	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py \
 	    tests/python/test_data.py tests/python/test_diff.py tests/python/test_gpt2.py
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
+	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q tests/jax
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
+
+package-check:
+	@scripts/install-packages build test
+	scripts/check-package $(PYTHON)
 
 gpu-check:
 	@scripts/gpu-check $(BUILD)

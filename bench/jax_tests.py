@@ -95,7 +95,9 @@ def main() -> None:
         parts = ", ".join(f"{counts[word]} {word}" for word in ("passed", "skipped", "failed"))
         print(f"{platform}: {parts}, in {run.seconds:.0f} s")
     share = 1 - len(lost) / max(len(expected), 1)
-    print(f"Tenon passes {len(expected) - len(lost)} of the {len(expected)} that cpu does: {share:.2%}")
+    print(
+        f"Tenon passes {len(expected) - len(lost)} of the {len(expected)} that cpu does: {share:.2%}"
+    )
     sys.exit(not expected or share < REQUIRED_SHARE)
 
 

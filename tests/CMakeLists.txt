@@ -39,6 +39,9 @@ endfunction()
 
 tenon_test_suites(unit)
 target_link_libraries(test-unit PRIVATE tenon-cpu-machine)
+target_include_directories(test-unit PRIVATE ${PROJECT_SOURCE_DIR}/frontends)
+target_compile_definitions(test-unit PRIVATE PJRT_LIBRARY="$<TARGET_FILE:tenon-pjrt>")
+add_dependencies(test-unit tenon-pjrt)
 
 # Without a vendor's headers these fail, and say that its plugin is missing.
 tenon_test_suites(simulated LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)

@@ -160,8 +160,8 @@ static int logistic(Program *program, tenon_type type, int x) {
 // These look at an operand's bits. Where arithmetic takes a subnormal for zero they would be right
 // for neither, so a multiplication by one flushes it first.
 static bool mistakes_subnormals(tenon_op op) {
-    return op == TENON_OP_CBRT || op == TENON_OP_LOG || op == TENON_OP_POWER ||
-           op == TENON_OP_ATAN2 || op == TENON_OP_SIGN;
+    return op == TENON_OP_CBRT || op == TENON_OP_LOG || op == TENON_OP_LOG2 ||
+           op == TENON_OP_POWER || op == TENON_OP_ATAN2 || op == TENON_OP_SIGN;
 }
 
 static int flushed(Program *program, tenon_type type, int x) {

@@ -86,6 +86,10 @@ double complex compute_complex(tenon_op op, tenon_type type, const double comple
         return 1 / csqrt(z);
     case TENON_OP_CBRT:
         return cbrt(cabs(z)) * cexp(I * (carg(z) / 3));
+    case TENON_OP_EXP2:
+        return (double complex)cexpl(z * M_LN2l);
+    case TENON_OP_LOG2:
+        return (double complex)(clogl(z) / M_LN2l);
     case TENON_OP_LOGISTIC:
         return 1 / (1 + cexp(-z));
     case TENON_OP_ADD:

@@ -48,8 +48,10 @@ static double (*library_function(tenon_op op))(double) {
         [TENON_OP_SQRT] = sqrt,
         [TENON_OP_CBRT] = cbrt,
         [TENON_OP_EXP] = exp,
+        [TENON_OP_EXP2] = exp2,
         [TENON_OP_EXPM1] = expm1,
         [TENON_OP_LOG] = log,
+        [TENON_OP_LOG2] = log2,
         [TENON_OP_LOG1P] = log1p,
         [TENON_OP_ERF] = erf,
         [TENON_OP_SIN] = sin,
@@ -97,6 +99,9 @@ static double compute_real(const tenon_node *node, double a, double b, double c)
         return maximum(a, b);
     case TENON_OP_MINIMUM:
         return minimum(a, b);
+    case TENON_OP_FMA:
+        return node->results[0]->shape.type == TENON_F32 ? fmaf((float)a, (float)b, (float)c)
+                                                         : fma(a, b, c);
     case TENON_OP_CLAMP:
         return minimum(maximum(b, a), c);
     default:

@@ -17,7 +17,15 @@ static tenon_status next_seed(void *context, const tenon_custom_call *call, void
     return TENON_OK;
 }
 
+// JAX's dce_sink, which is there only so that its operand is computed.
+static tenon_status do_nothing(void *context, const tenon_custom_call *call, void *const *arrays,
+                               tenon_error *error) {
+    return call->result_count == 0 ? TENON_OK
+                                   : error_set(error, TENON_INVALID, "expected no result");
+}
+
 tenon_status add_own_calls(tenon_runtime *runtime, tenon_error *error) {
+    TRY(tenon_runtime_add_call(runtime, "dce_sink", do_nothing, NULL, error));
     return tenon_runtime_add_call(runtime, SEED_CALL, next_seed, runtime, error);
 }
 

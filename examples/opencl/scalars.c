@@ -23,8 +23,10 @@ static const char *const for_floats[OP_COUNT] = {
     [TENON_OP_RSQRT] = "1 / sqrt(a)",
     [TENON_OP_CBRT] = "cbrt(a)",
     [TENON_OP_EXP] = "exp(a)",
+    [TENON_OP_EXP2] = "exp2(a)",
     [TENON_OP_EXPM1] = "expm1(a)",
     [TENON_OP_LOG] = "log(a)",
+    [TENON_OP_LOG2] = "log2(a)",
     [TENON_OP_LOG1P] = "log1p(a)",
     [TENON_OP_LOGISTIC] = "a < 0 ? exp(a) / (1 + exp(a)) : 1 / (1 + exp(-a))",
     [TENON_OP_ERF] = "erf(a)",
@@ -49,6 +51,7 @@ static const char *const for_floats[OP_COUNT] = {
     [TENON_OP_ATAN2] = "atan2(a, b)",
     [TENON_OP_MAXIMUM] = "MAXIMUM(a, b)",
     [TENON_OP_MINIMUM] = "MINIMUM(a, b)",
+    [TENON_OP_FMA] = "fma(a, b, c)",
     [TENON_OP_CLAMP] = "MINIMUM(MAXIMUM(b, a), c)",
 };
 

@@ -1,7 +1,11 @@
-find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(ZIP_LIBRARY zip REQUIRED)
-find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
-find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(ZIP_INCLUDE_DIR zip.h)
+find_library(ZIP_LIBRARY zip)
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT (ZIP_INCLUDE_DIR AND ZIP_LIBRARY AND JANSSON_INCLUDE_DIR AND JANSSON_LIBRARY))
+  message(FATAL_ERROR "The tenon command needs libzip and Jansson. Install libzip-dev and "
+          "libjansson-dev, or leave it out with -DTENON_BUILD_COMMAND=OFF (for pip, in CMAKE_ARGS).")
+endif()
 
 # examples/gpt2 shares this.
 add_library(tenon-safetensors STATIC safetensors.c)

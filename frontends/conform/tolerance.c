@@ -36,7 +36,7 @@ double places_allowed(tenon_op op, tenon_type type) {
     if (info->kind == TENON_KIND_COMPLEX)
         return complex_places(op, approximates);
     if (!approximates)
-        return 0;
+        return op == TENON_OP_FMA; // which may be rounded in a wider type first
     return info->bits <= 16 ? 1 : is_composite_function(op) ? 8 : 4;
 }
 

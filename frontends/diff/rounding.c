@@ -43,7 +43,7 @@ static bool computes_on_elements(Node *node) {
     if (op == TENON_OP_ABS || op == TENON_OP_SIGN)
         return tenon_type_describe(node->operands[0]->shape.type)->kind == TENON_KIND_COMPLEX;
     return (op >= TENON_OP_SQRT && op <= TENON_OP_ATANH) || op == TENON_OP_CONVERT ||
-           (op >= TENON_OP_ADD && op <= TENON_OP_ATAN2);
+           op == TENON_OP_FMA || (op >= TENON_OP_ADD && op <= TENON_OP_ATAN2);
 }
 
 Rounding rounding_of(Node *node) {

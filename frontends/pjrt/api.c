@@ -9,9 +9,9 @@ Error *plugin_initialize(Head *args) {
     return NULL;
 }
 
-// The caller writes its programs for this version of StableHLO, which is that of jax.export.
+// The caller writes its programs for this version of StableHLO, or for its own if that is older.
 Error *plugin_attributes(PluginAttributesArgs *args) {
-    static const int64_t version[] = {1, 15, 0};
+    static const int64_t version[] = {1, 25, 3};
     static const Setting attribute = {
         {sizeof attribute}, STRING("stablehlo_current_version"), SETTING_INTEGERS, version, 3};
     args->attributes = &attribute;

@@ -295,7 +295,7 @@ def test_refusals_name_the_cause(tenon, tmp_path):
 
     program = bytecode("1.10.0")(jax.jit(jnp.sin), (normal(3),))
     newer = program.replace(b"StableHLO_v1.10.0", b"StableHLO_v1.99.0")
-    assert "StableHLO 1.99.0 is not supported; Tenon reads 1.0.0 to 1." in refusal(
+    assert "StableHLO 1.99.0 is not supported; Tenon reads 1.0 to 1." in refusal(
         tenon, tmp_path, newer
     )
 

@@ -206,5 +206,5 @@ void make_elementwise(Generator *generator) {
     if (op == TENON_OP_MULTIPLY && one_in(generator->random, 2))
         result =
             build_binary(&generator->builder, TENON_OP_ADD, result, value_of(generator, shape));
-    offer(generator, result, op >= TENON_OP_ADD && op <= TENON_OP_MULTIPLY);
+    offer(generator, result, (op >= TENON_OP_ADD && op <= TENON_OP_MULTIPLY) || op == TENON_OP_FMA);
 }

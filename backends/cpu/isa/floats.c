@@ -28,6 +28,7 @@
     X(TENON_OP_DIVIDE, T, T, a / b)                                         \
     X(TENON_OP_MAXIMUM, T, T, maximum_##T(a, b))                            \
     X(TENON_OP_MINIMUM, T, T, minimum_##T(a, b))                            \
+    X(TENON_OP_FMA, T, T, __builtin_fma##f(a, b, c))                        \
     X(OP_EQ, T, U8, a == b)                                                 \
     X(OP_NE, T, U8, a != b)                                                 \
     X(OP_LT, T, U8, a < b)                                                  \

@@ -21,8 +21,10 @@
 #define FUNCTIONS(X, T, f)               \
     X(TENON_OP_CBRT, T, cbrt##f, 1)      \
     X(TENON_OP_EXP, T, exp##f, 1)        \
+    X(TENON_OP_EXP2, T, exp2##f, 1)      \
     X(TENON_OP_EXPM1, T, expm1##f, 1)    \
     X(TENON_OP_LOG, T, log##f, 1)        \
+    X(TENON_OP_LOG2, T, log2##f, 1)      \
     X(TENON_OP_LOG1P, T, log1p##f, 1)    \
     X(TENON_OP_ERF, T, erf##f, 1)        \
     X(TENON_OP_SIN, T, sin##f, 1)        \

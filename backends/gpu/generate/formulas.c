@@ -16,8 +16,10 @@ static const char *const floats[OP_COUNT] = {
     [TENON_OP_RSQRT] = "rsqrt$f($a)",
     [TENON_OP_CBRT] = "cbrt$f($a)",
     [TENON_OP_EXP] = "exp$f($a)",
+    [TENON_OP_EXP2] = "exp2$f($a)",
     [TENON_OP_EXPM1] = "expm1$f($a)",
     [TENON_OP_LOG] = "log$f($a)",
+    [TENON_OP_LOG2] = "log2$f($a)",
     [TENON_OP_LOG1P] = "log1p$f($a)",
     [TENON_OP_LOGISTIC] = "$a < -40 ? exp$f($a) : 1 / (1 + exp$f(-$a))",
     [TENON_OP_ERF] = "erf$f($a)",
@@ -42,6 +44,7 @@ static const char *const floats[OP_COUNT] = {
     [TENON_OP_ATAN2] = "atan2$f($a, $b)",
     [TENON_OP_MAXIMUM] = "$T_maximum($a, $b)",
     [TENON_OP_MINIMUM] = "$T_minimum($a, $b)",
+    [TENON_OP_FMA] = "fma$f($a, $b, $c)",
     [TENON_OP_CLAMP] = "$T_minimum($T_maximum($b, $a), $c)",
 };
 

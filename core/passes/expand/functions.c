@@ -93,6 +93,18 @@ static Value *expand_cbrt(Builder *b, Value *x) {
     return copy_sign(b, build_select(b, is_nan(b, better), size, better), x);
 }
 
+static Value *expand_exp2(Builder *b, Value *x) {
+    return build_binary(b, TENON_OP_POWER, number(b, x, 2), x);
+}
+
+// That of a power of two is a whole number, which the product alone may miss.
+static Value *expand_log2(Builder *b, Value *x) {
+    Value *rough = scaled(b, apply(b, TENON_OP_LOG, x), M_LOG2E);
+    Value *whole = apply(b, TENON_OP_FLOOR, offset(b, rough, 0.5));
+    return build_select(b, build_compare(b, TENON_EQ, apply(b, TENON_OP_EXP2, whole), x), whole,
+                        rough);
+}
+
 // In these two the ratio of a rounded value's function to its argument is nearly that of the true
 // one's, as Kahan noticed.
 static Value *expand_expm1(Builder *b, Value *x) {
@@ -182,6 +194,43 @@ static Value *expand_atanh(Builder *b, Value *x) {
     return copy_sign(b, scaled(b, apply(b, TENON_OP_LOG1P, excess), 0.5), x);
 }
 
+// ---- Fused multiply-add ------------------------------------------------------------------------
+
+static Value *upper_half(Builder *b, Value *x) {
+    int bits = type_bits(x->shape.type);
+    Value *word = reinterpret(b, x, unsigned_type_of(bits));
+    uint64_t lower = (UINT64_C(1) << (bits == 32 ? 12 : 27)) - 1;
+    return reinterpret(b, minus(b, word, with_bits(b, TENON_OP_AND, word, lower)), x->shape.type);
+}
+
+// The products of the factors' halves are exact, and Knuth's two-sum keeps what adding each loses.
+static Value *compensated_fma(Builder *b, Value *x, Value *y, Value *sum) {
+    Value *xs[] = {upper_half(b, x), minus(b, x, upper_half(b, x))};
+    Value *ys[] = {upper_half(b, y), minus(b, y, upper_half(b, y))};
+    Value *lost = number(b, x, 0);
+    for (int i = 0; i < 4; i++) {
+        Value *term = times(b, xs[i / 2], ys[i % 2]);
+        Value *next = plus(b, sum, term);
+        Value *added = minus(b, next, sum);
+        lost = plus(b, lost, plus(b, minus(b, sum, minus(b, next, added)), minus(b, term, added)));
+        sum = next;
+    }
+    return plus(b, sum, lost);
+}
+
+// A product too large by itself may still have a sum, so that is tried again at a quarter of the
+// size. Zeros and infinities come from the plain formula.
+static Value *expand_fma(Builder *b, Value *x, Value *y, Value *z) {
+    Value *product = times(b, x, y);
+    Value *is_large = is(b, absolute(b, product), TENON_GT, 0x1p100);
+    Value *scale = build_select(b, is_large, number(b, x, 0.25), number(b, x, 1));
+    Value *sum = over(b, compensated_fma(b, times(b, x, scale), y, times(b, z, scale)), scale);
+    Value *z_prevails = both(b, is(b, absolute(b, z), TENON_EQ, INFINITY),
+                             both(b, expand_is_finite(b, x), expand_is_finite(b, y)));
+    Value *plain = build_select(b, z_prevails, z, plus(b, product, z));
+    return build_select(b, is(b, absolute(b, sum), TENON_GT, 0), sum, plain);
+}
+
 Value *expand_floats(Builder *b, Node *node) {
     static Value *(*const formulas[])(Builder *, Value *) = {
         [TENON_OP_ABS] = expand_abs,
@@ -192,7 +241,9 @@ Value *expand_floats(Builder *b, Node *node) {
         [TENON_OP_ROUND_EVEN] = expand_round_even,
         [TENON_OP_RSQRT] = expand_rsqrt,
         [TENON_OP_CBRT] = expand_cbrt,
+        [TENON_OP_EXP2] = expand_exp2,
         [TENON_OP_EXPM1] = expand_expm1,
+        [TENON_OP_LOG2] = expand_log2,
         [TENON_OP_LOG1P] = expand_log1p,
         [TENON_OP_LOGISTIC] = expand_logistic,
         [TENON_OP_TAN] = expand_tan,
@@ -209,6 +260,8 @@ Value *expand_floats(Builder *b, Node *node) {
     Value *const *in = node->operands;
     if ((int)node->op < COUNT_OF(formulas) && formulas[node->op])
         return formulas[node->op](b, in[0]);
+    if (node->op == TENON_OP_FMA)
+        return expand_fma(b, in[0], in[1], in[2]);
     if (node->op == TENON_OP_COMPARE && node->compare->total_order)
         return build_compare(b, (tenon_direction)node->compare->direction, order_key(b, in[0]),
                              order_key(b, in[1]));

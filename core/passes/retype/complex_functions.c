@@ -119,6 +119,15 @@ static Complex cube_root(Builder *b, Complex z) {
                       over(b, angle(b, z.im, z.re), number(b, z.re, 3)));
 }
 
+static Complex power_of_two(Builder *b, Complex z) {
+    return from_polar(b, apply(b, TENON_OP_EXP2, z.re), scaled(b, z.im, M_LN2));
+}
+
+static Complex binary_logarithm(Builder *b, Complex z) {
+    Complex natural = logarithm(b, z);
+    return (Complex){scaled(b, natural.re, M_LOG2E), scaled(b, natural.im, M_LOG2E)};
+}
+
 static Complex direction(Builder *b, Complex z) {
     Value *length = complex_magnitude(b, z);
     return complex_select(b, is(b, length, TENON_EQ, 0), z,
@@ -232,8 +241,10 @@ Complex complex_function(Builder *b, tenon_op op, Complex z, Complex w) {
         [TENON_OP_SQRT] = square_root,
         [TENON_OP_CBRT] = cube_root,
         [TENON_OP_EXP] = exponential,
+        [TENON_OP_EXP2] = power_of_two,
         [TENON_OP_EXPM1] = exponential_less_one,
         [TENON_OP_LOG] = logarithm,
+        [TENON_OP_LOG2] = binary_logarithm,
         [TENON_OP_LOG1P] = logarithm_of_successor,
         [TENON_OP_ASIN] = arc_sine,
         [TENON_OP_ACOS] = arc_cosine,

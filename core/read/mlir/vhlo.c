@@ -7,7 +7,7 @@
 #include "read/mlir/bytecode.h"
 
 // To read a newer version, add the operations and types that it brings, and raise this.
-enum { MAJOR_VERSION = 1, NEWEST_MINOR_VERSION = 20 };
+enum { MAJOR_VERSION = 1, NEWEST_MINOR_VERSION = 25 };
 
 // An operation's properties are written in the order of their names. One that is not here has none,
 // or only a result_accuracy, which the importer does not use.
@@ -123,7 +123,7 @@ void check_producer(const Cursor *place, const char *producer) {
     long minor = strtol(rest + 1, NULL, 10);
     if (major != MAJOR_VERSION || minor > NEWEST_MINOR_VERSION)
         cursor_fail(place, TENON_UNSUPPORTED,
-                    "StableHLO %.20s is not supported; Tenon reads %d.0.0 to %d.%d.0, so save the "
+                    "StableHLO %.20s is not supported; Tenon reads %d.0 to %d.%d, so save the "
                     "program for one of those",
                     version, MAJOR_VERSION, MAJOR_VERSION, NEWEST_MINOR_VERSION);
 }
