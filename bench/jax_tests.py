@@ -3,6 +3,9 @@
 
 CHECKOUT is an unmodified jax-ml/jax, at the tag of the JAX that is installed. Nothing is written to
 it. The tests need absl-py, hypothesis and pytest.
+
+Some cases skip themselves on any platform that is not named "cpu". They are run on Tenon in a
+second round, with JAX's own flag for naming the device under test set to that.
 """
 
 import argparse
@@ -10,7 +13,6 @@ import os
 import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,21 +30,35 @@ class Run(NamedTuple):
     seconds: float
 
 
-def run_file(test: Path, platform: str, report: Path) -> None:
+# -P keeps the checkout's own `jax` folder off the path.
+PYTEST = [sys.executable, "-P", "-m", "pytest"]
+PYTEST_WITH_NAME_CPU = [
+    sys.executable,
+    "-P",
+    "-c",
+    """
+import jax, jax._src.test_util, pytest
+jax.config.update("jax_test_dut", "cpu")
+assert jax.default_backend() == "tenon"
+raise SystemExit(pytest.main())
+""",
+]
+
+
+def run_pytest(command: list[str], platform: str, report: Path) -> None:
+    print(f"running {report.stem}", file=sys.stderr)
     report.unlink(missing_ok=True)
-    # -P keeps the checkout's own `jax` folder off the path.
-    command = [sys.executable, "-P", "-m", "pytest", "-q", "--tb=short", "-pno:cacheprovider"]
     environment = os.environ | {"JAX_PLATFORMS": platform, "PYTHONDONTWRITEBYTECODE": "1"}
     with report.with_suffix(".log").open("w") as log:
         done = subprocess.run(
-            [*command, f"--junitxml={report}", test],
+            [*command, "-q", "--tb=short", "-pno:cacheprovider", f"--junitxml={report}"],
             cwd=report.parent,
             env=environment,
             stdout=log,
             stderr=subprocess.STDOUT,
         )
     if done.returncode not in (0, 1) or not report.exists():
-        sys.exit(f"{test.name} ended with status {done.returncode} on {platform}: see {log.name}")
+        sys.exit(f"pytest ended with status {done.returncode}: see {log.name}")
 
 
 def outcome_of(case: ElementTree.Element) -> Outcome:
@@ -52,18 +68,36 @@ def outcome_of(case: ElementTree.Element) -> Outcome:
     return Outcome("passed")
 
 
-def run_platform(options: argparse.Namespace, platform: str) -> Run:
+def run_round(options: argparse.Namespace, title: str, selections: dict[str, list[str]]) -> Run:
+    """A selection has the cases of one file, as CLASS::NAME, or "" for all of them."""
+    platform = title.split("-")[0]
     outcomes, seconds = {}, 0.0
-    for name in options.files:
-        report = options.reports.resolve() / f"{name}.{platform}.xml"
+    for file, cases in selections.items():
+        report = options.reports.resolve() / f"{file}.{title}.xml"
+        path = options.checkout.resolve() / "tests" / f"{file}.py"
         if platform not in options.reuse or not report.exists():
-            print(f"running {name} on {platform}", file=sys.stderr)
-            run_file(options.checkout.resolve() / "tests" / f"{name}.py", platform, report)
+            pytest = PYTEST if title == platform else PYTEST_WITH_NAME_CPU
+            run_pytest(
+                [*pytest, *(f"{path}::{c}" if c else str(path) for c in cases)], platform, report
+            )
         for suite in ElementTree.parse(report).iter("testsuite"):
             seconds += float(suite.attrib["time"])
             for case in suite.iter("testcase"):
-                outcomes[f"{case.get('classname')}.{case.get('name')}"] = outcome_of(case)
+                group = case.attrib["classname"].rpartition(".")[2]
+                outcomes[f"{file}::{group}::{case.attrib['name']}"] = outcome_of(case)
     return Run(outcomes, seconds)
+
+
+def having(verdict: str, run: Run) -> set[str]:
+    return {name for name, outcome in run.outcomes.items() if outcome.verdict == verdict}
+
+
+def by_file(names: set[str]) -> dict[str, list[str]]:
+    selections: dict[str, list[str]] = {}
+    for name in sorted(names):
+        file, _, case = name.partition("::")
+        selections.setdefault(file, []).append(case)
+    return selections
 
 
 def main() -> None:
@@ -84,21 +118,21 @@ def main() -> None:
             parser.error(f"{options.checkout} has no tests/{name}.py")
     options.reports.mkdir(parents=True, exist_ok=True)
 
-    runs = {platform: run_platform(options, platform) for platform in ("cpu", "tenon")}
-    expected = [name for name, each in runs["cpu"].outcomes.items() if each.verdict == "passed"]
-    ours = {name: runs["tenon"].outcomes.get(name, Outcome("missing")) for name in expected}
-    lost = {name: each for name, each in ours.items() if each.verdict != "passed"}
-    for name, each in lost.items():
-        print(f"{each.verdict}: {name}: {each.reason}")
-    for platform, run in runs.items():
-        counts = Counter(each.verdict for each in run.outcomes.values())
-        parts = ", ".join(f"{counts[word]} {word}" for word in ("passed", "skipped", "failed"))
-        print(f"{platform}: {parts}, in {run.seconds:.0f} s")
-    share = 1 - len(lost) / max(len(expected), 1)
-    print(
-        f"Tenon passes {len(expected) - len(lost)} of the {len(expected)} that cpu does: {share:.2%}"
-    )
-    sys.exit(not expected or share < REQUIRED_SHARE)
+    everything = {file: [""] for file in options.files}
+    runs = {platform: run_round(options, platform, everything) for platform in ("cpu", "tenon")}
+    expected = having("passed", runs["cpu"])
+    skipped_by_name = by_file(expected & having("skipped", runs["tenon"]))
+    runs["tenon-named-cpu"] = run_round(options, "tenon-named-cpu", skipped_by_name)
+
+    ours = Run(runs["tenon"].outcomes | runs["tenon-named-cpu"].outcomes, 0)
+    for name in sorted(expected - having("passed", ours)):
+        print(name, *ours.outcomes.get(name, Outcome("missing")), sep=": ")
+    for title, run in runs.items():
+        counts = (f"{len(having(word, run))} {word}" for word in ("passed", "skipped", "failed"))
+        print(f"{title}: {', '.join(counts)}, in {run.seconds:.0f} s")
+    passed = len(expected & having("passed", ours))
+    print(f"Tenon passes {passed} of the {len(expected)} that cpu passes")
+    sys.exit(not expected or passed < REQUIRED_SHARE * len(expected))
 
 
 if __name__ == "__main__":

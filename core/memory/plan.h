@@ -88,6 +88,7 @@ typedef struct Step {
     // Those of the region; a copy's source and destination; what control flow decides by.
     int slot_count;
     Buffer **slots;
+    int number;        // in the plan, once that is described
     int first_address; // of its slots, in a run's table of addresses
     int lane;          // 0 outside forks
     Fork fork;         // if one starts here
@@ -145,6 +146,7 @@ const char *print_plan(const Plan *plan);
 
 // Fills in all that the plan itself knows.
 void plan_explain(const Plan *plan, const Module *module, tenon_plan *summary);
+void plan_describe_steps(Plan *plan, tenon_plan *summary);
 
 const tenon_remark *remark_on(Arena *arena, const tenon_origin *origin, Shape shape,
                               const char *cause);

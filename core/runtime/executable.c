@@ -184,6 +184,7 @@ static void build_executable(void *state) {
         target_dump(target, "plan", print_plan(executable->plan));
     executable->summary.lower_bound_bytes = plan_check(executable->plan);
     plan_explain(executable->plan, executable->module, &executable->summary);
+    plan_describe_steps(executable->plan, &executable->summary);
     require_donations_used(executable);
     if (!executable->device->is_absent)
         require_of_step(executable, NULL, place_constants(executable, executable->arena.error));

@@ -99,15 +99,18 @@ static tenon_status run_block(const Executor *executor, const Block *block) {
             TRY(run_while(executor, step));
         else
             TRY(run_conditional(executor, step));
+        if (step->kind == STEP_TRANSFER || step->kind == STEP_FALLBACK)
+            TRY(report_step(executor, step));
         i += step->stretch ? step->stretch->step_count : 1;
     }
     return TENON_OK;
 }
 
-tenon_status execute(const tenon_executable *executable, Context *context,
-                     const tenon_callbacks *callbacks, tenon_error *error) {
+tenon_status execute(const tenon_executable *executable, Context *context, const tenon_call *call,
+                     tenon_error *error) {
     const tenon_device *device = executable->device;
-    Executor executor = {executable, device->plugin, device->backend, context, callbacks, error};
+    Executor executor = {
+        executable, device->plugin, device->backend, context, call->callbacks, error, call};
     tenon_status status = run_block(&executor, executable->plan->entry);
     if (status != TENON_OK)
         abandon_recvs(&executor);

@@ -12,11 +12,12 @@ typedef struct Executor {
     Context *context;
     const tenon_callbacks *callbacks;
     tenon_error *error;
+    const tenon_call *call;
 } Executor;
 
 // execute.c
-tenon_status execute(const tenon_executable *executable, Context *context,
-                     const tenon_callbacks *callbacks, tenon_error *error);
+tenon_status execute(const tenon_executable *executable, Context *context, const tenon_call *call,
+                     tenon_error *error);
 
 // transfer.c
 tenon_status run_transfer(const Executor *executor, const Step *step);
@@ -26,6 +27,8 @@ void abandon_recvs(const Executor *executor);
 // stretch.c
 void find_stretches(tenon_executable *executable);
 tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times);
+// Waits for the step and tells the caller, if the run is being profiled.
+tenon_status report_step(const Executor *executor, const Step *step);
 // Says in the error where a step failed. Returns `status`.
 tenon_status blame_step(const Executor *executor, const Step *step, tenon_status status);
 

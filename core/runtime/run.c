@@ -71,7 +71,7 @@ static tenon_status enqueue(const Run *run) {
         TRY(await_buffers(run));
     TRY(move_aliased_inputs(run));
     context_bind(run->executable, run->context, run->call);
-    return execute(run->executable, run->context, run->call->callbacks, run->error);
+    return execute(run->executable, run->context, run->call, run->error);
 }
 
 static tenon_status mark_end(const Run *run) {

@@ -123,7 +123,34 @@ tenon_status launch_stretch(const Executor *executor, const Stretch *stretch) {
     return TENON_OK;
 }
 
+tenon_status report_step(const Executor *executor, const Step *step) {
+    if (!executor->call->step_done || step->kind == STEP_NOTHING)
+        return TENON_OK;
+    tenon_stream *stream = executor->context->streams[step->lane];
+    if (stream)
+        TRY(executor->plugin->drain(executor->backend, stream, executor->error));
+    executor->call->step_done(executor->call->step_context, step->number);
+    return TENON_OK;
+}
+
+// Each step ends before the next begins, so the lanes need no fences.
+static tenon_status profile_stretch(const Executor *executor, const Stretch *stretch,
+                                    int64_t times) {
+    tenon_stream *first = executor->context->streams[0];
+    if (first)
+        TRY(executor->plugin->drain(executor->backend, first, executor->error));
+    for (; times > 0; times--) {
+        for (int i = 0; i < stretch->step_count; i++) {
+            TRY(launch_steps(executor, stretch->steps + i, 1));
+            TRY(report_step(executor, stretch->steps[i]));
+        }
+    }
+    return TENON_OK;
+}
+
 tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times) {
+    if (executor->call->step_done)
+        return profile_stretch(executor, stretch, times);
     while (times > 0) {
         bool replayed = false;
         if (executor->context->replays && times >= stretch->unrolled)

@@ -56,7 +56,7 @@ def main() -> None:
         loss = train_step(network, optimizer, jax.random.key(step))
         if step % 30 == 0:
             print(f"step {step}: loss {loss:.3f}")
-    network.eval()
+    network.eval()  # type: ignore[no-untyped-call]
     pictures, labels = make_batch(jax.random.key(0))
     accuracy = jnp.mean(network(pictures).argmax(axis=1) == labels)
     print(f"{accuracy:.1%} of new pictures are right, on {accuracy.device!r}")

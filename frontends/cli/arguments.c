@@ -22,6 +22,8 @@ typedef enum Key {
     CAST,
     DIMS,
     RUNS,
+    PROFILE,
+    TRACE,
     HTML,
     ONLY,
     SAMPLE,
@@ -80,6 +82,9 @@ static const Option options[KEY_COUNT] = {
               "for symbolic shapes: b=32,n=7, or 32,7 for each ?"},
     [RUNS] = {"--runs", NULL, "N", TAKES_RUNS,
               "how many whole runs (default: about 0.3 s of them)"},
+    [PROFILE] = {"--profile", NULL, NULL, TAKES_RUNS,
+                 "also give each step's time, and its share of the peak"},
+    [TRACE] = {"--trace", NULL, "FILE", TAKES_RUNS, "write one run's steps there, for Perfetto"},
     [HTML] = {"--html", NULL, "FILE", TAKES_HTML, "also write the report as one page"},
     [ONLY] = {"--only", NULL, "TEXT", TAKES_CASES, "the cases that have this in their names"},
     [SAMPLE] = {"--sample", NULL, "N", TAKES_CASES, "so many of the cases, chosen at random"},
@@ -241,6 +246,10 @@ static void apply_option(Arguments *arguments, Key key, const char *value) {
         arguments->seed = parse_number(key, value, 0, INT64_MAX);
     else if (key == RUNS)
         arguments->runs = parse_number(key, value, 1, 100000000);
+    else if (key == PROFILE)
+        arguments->profiles = true;
+    else if (key == TRACE)
+        arguments->trace = value;
     else if (key == THREADS)
         compiling->threads = (int32_t)parse_number(key, value, 0, 1024);
     else if (key == AUTOTUNE)

@@ -15,8 +15,8 @@ typedef struct Arguments {
     const char *program;
     const char **inputs;
     int input_count;
-    const char *device, *target, *output, *dump, *html, *dims;
-    bool json, has_seed, cast;
+    const char *device, *target, *output, *dump, *html, *dims, *trace;
+    bool json, has_seed, cast, profiles;
     int64_t seed, runs;
     bool merges;
     const char *only, *expected_failures, *failures, *junit;

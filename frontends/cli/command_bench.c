@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "call.h"
+#include "profile.h"
 
 // Without --runs: one to warm up, and then as many as these allow.
 enum { LEAST_RUNS = 5, MOST_RUNS = 200, ENOUGH_MILLISECONDS = 300 };
@@ -26,37 +26,69 @@ static int by_time(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+typedef struct Timing {
+    int64_t runs;
+    double median, least, most;
+} Timing;
+
+static Timing time_runs(const Arguments *arguments, const Compiled *compiled, Call *call,
+                        const Arrays *inputs) {
+    int64_t most = arguments->runs ? arguments->runs : MOST_RUNS;
+    double *times = allocate(most, sizeof *times);
+    if (!arguments->runs)
+        time_one_run(compiled, call, inputs);
+    int64_t runs = 0;
+    for (double total = 0;
+         runs < most && (arguments->runs || runs < LEAST_RUNS || total < ENOUGH_MILLISECONDS);
+         runs++)
+        total += times[runs] = time_one_run(compiled, call, inputs);
+    qsort(times, runs, sizeof *times, by_time);
+    Timing timing = {runs, (times[(runs - 1) / 2] + times[runs / 2]) / 2, times[0],
+                     times[runs - 1]};
+    free(times);
+    return timing;
+}
+
+// `profile` may be NULL.
+static void report(const Arguments *arguments, const Compiled *compiled, Timing timing,
+                   const Profile *profile) {
+    const char *device = tenon_device_name(compiled->device);
+    if (arguments->json) {
+        print_json(json_pack("{s:o, s:f, s:f, s:f, s:f, s:I, s:o*}", "device", json_text(device),
+                             "compile_ms", compiled->compile_ms, "run_ms", timing.median,
+                             "min_run_ms", timing.least, "max_run_ms", timing.most, "runs",
+                             (json_int_t)timing.runs, "profile",
+                             profile ? json_profile(profile) : NULL));
+        return;
+    }
+    printf("device   %s (%s)\ncompile  %.3f ms\nrun      %.3f ms, the median of %" PRId64
+           " from %.3f to %.3f\n",
+           device, printable(tenon_device_description(compiled->device)), compiled->compile_ms,
+           timing.median, timing.runs, timing.least, timing.most);
+    if (profile)
+        print_profile(profile);
+}
+
 void command_bench(const Arguments *arguments) {
+    if (arguments->trace)
+        check_writable(arguments->trace);
     Arguments uncached = *arguments;
     uncached.options.no_cache = true; // or compile_ms would mean little
     Arrays inputs;
     Compiled compiled = compile_program(&uncached, &inputs);
     warn_of_fallbacks(&compiled);
     Call call = create_call(&compiled);
-    int64_t most = arguments->runs ? arguments->runs : MOST_RUNS;
-    double *times = allocate(most, sizeof *times);
-    if (!arguments->runs)
-        time_one_run(&compiled, &call, &inputs);
-    int64_t runs = 0;
-    for (double total = 0;
-         runs < most && (arguments->runs || runs < LEAST_RUNS || total < ENOUGH_MILLISECONDS);
-         runs++)
-        total += times[runs] = time_one_run(&compiled, &call, &inputs);
-    qsort(times, runs, sizeof *times, by_time);
-    double median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
-
-    const char *device = tenon_device_name(compiled.device);
-    if (arguments->json)
-        print_json(json_pack("{s:o, s:f, s:f, s:f, s:f, s:I}", "device", json_text(device),
-                             "compile_ms", compiled.compile_ms, "run_ms", median, "min_run_ms",
-                             times[0], "max_run_ms", times[runs - 1], "runs", (json_int_t)runs));
-    else
-        printf("device   %s (%s)\ncompile  %.3f ms\nrun      %.3f ms, the median of %" PRId64
-               " from %.3f to %.3f\n",
-               device, printable(tenon_device_description(compiled.device)), compiled.compile_ms,
-               median, runs, times[0], times[runs - 1]);
-    free(times);
+    Timing timing = time_runs(arguments, &compiled, &call, &inputs);
+    Profile profile = {0};
+    if (arguments->profiles || arguments->trace)
+        profile = take_profile(&compiled, &call, &inputs, timing.runs);
     release_call(&call);
     release_arrays(&inputs);
+    if (arguments->trace)
+        write_trace(&profile, arguments->trace);
+    if (arguments->profiles)
+        profile.peak = measure_peak(compiled.device, &uncached.options);
+    report(arguments, &compiled, timing, arguments->profiles ? &profile : NULL);
+    release_profile(&profile);
     release_compiled(&compiled);
 }

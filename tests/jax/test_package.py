@@ -31,6 +31,11 @@ def test_the_platform_may_be_chosen_in_code_and_the_device_by_its_variable(pytho
     assert done.stdout == "[TenonDevice(interp:0)] 6.0\n"
 
 
+def test_the_users_choice_stays_as_it_was(python):
+    code = "import jax; print(jax.devices('cpu'), jax.config.jax_platforms)"
+    assert python("-c", code).stdout == "[CpuDevice(id=0)] tenon\n"
+
+
 def test_an_unknown_device_lists_those_that_there_are(python):
     message = python("-c", SHOW, status=1, TENON_DEVICE="abacus").stderr.splitlines()[-1]
     assert "there is no device 'abacus'; the devices are: " in message and "cpu, interp" in message

@@ -438,6 +438,17 @@ typedef struct tenon_function {
     int32_t registers, spill_bytes, shared_bytes;
 } tenon_function;
 
+// What a run does at once: a kernel, a copy, a transfer, or a loop or branch, whose bodies have
+// steps of their own.
+typedef struct tenon_step {
+    const char *kind;           // an operation's name or, for fused loops, the kind of the longest
+    const tenon_remark *origin; // likewise; it has no cause
+    int32_t rank, loop_count;
+    const int64_t *extents; // of that loop, or of the operation's result
+    double operations;      // on elements; a product that is added counts as two
+    double bytes;           // read and written, leaving out what stays in a tile
+} tenon_step;
+
 typedef struct tenon_plan {
     size_t temp_bytes;        // all intermediate values
     size_t lower_bound_bytes; // the most of them that are live at once
@@ -461,6 +472,8 @@ typedef struct tenon_plan {
     int32_t temporary_count;
     const tenon_temporary *const *temporaries;
     int32_t moment_count, peak_moment;
+    int32_t step_count;
+    const tenon_step *const *steps;
 } tenon_plan;
 
 TENON_API const tenon_plan *tenon_executable_plan(const tenon_executable *executable);
@@ -557,6 +570,11 @@ typedef struct tenon_call {
 
     tenon_priority priority;
     const tenon_callbacks *callbacks; // may be NULL if the program has no transfers
+
+    // For profiles. If set, the plan's steps run one at a time, and it is told when each has ended
+    // on the device. It is not told of loops and branches, but of the steps in them.
+    void (*step_done)(void *context, int32_t step);
+    void *step_context;
 } tenon_call;
 
 #define TENON_ARENA_ALIGNMENT 64

@@ -15,7 +15,7 @@ def main() -> None:
     lapack.prefer_scipys()
     for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(command, [command, *sys.argv[1:]])
+    os.execv(command, [str(command), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -10,10 +10,18 @@ PLATFORM = "tenon"
 
 def initialize() -> None:
     """JAX calls this before it opens any backend. It does nothing unless Tenon is asked for."""
-    platforms = (jax.config.values.get("jax_platforms") or "").split(",")
-    if PLATFORM not in platforms:
+    chosen = jax.config.values.get("jax_platforms") or ""
+    if PLATFORM not in chosen.split(","):
         return
-    if "cpu" not in platforms:  # JAX hands a callback its arguments on that backend
-        jax.config.update("jax_platforms", ",".join([*platforms, "cpu"]))
+    # A callback gets its arguments on the CPU backend, so that must open too.
+    if "cpu" not in chosen.split(","):
+        jax.config.update("jax_platforms", f"{chosen},cpu")
+
+    # JAX asks for the options once it has read the list, which can then be as the user left it.
+    def client_options() -> dict[str, str]:
+        jax.config.update("jax_platforms", chosen)
+        return {}
+
     lapack.prefer_scipys()
-    jax_private.register(PLATFORM, str(tenon.prefix() / "lib" / "libtenon-pjrt.so"))
+    library = tenon.prefix() / "lib" / "libtenon-pjrt.so"
+    jax_private.register(PLATFORM, library_path=str(library), options=client_options)

@@ -35,7 +35,7 @@ def enable_donation(platform: str) -> None:
 
 
 class PosingAsTpu:
-    """A module's context, for JAX to write a callback as it does for a TPU: with sends and recvs."""
+    """A module's context, in which JAX writes a callback as for a TPU: with sends and recvs."""
 
     platforms = ("tpu",)
 
@@ -76,8 +76,8 @@ def features(platform: str) -> dict[str, Callable[[], None]]:
     }
 
 
-def register(platform: str, library: str) -> None:
-    private("xla_bridge.register_plugin")(platform, library_path=library)
+def register(platform: str, **how: Any) -> None:
+    private("xla_bridge.register_plugin")(platform, **how)
     for feature, enable in features(platform).items():
         try:
             enable()
