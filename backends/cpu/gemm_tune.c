@@ -56,7 +56,7 @@ static tenon_status run_candidate(const Rig *rig, const Candidate *candidate,
     static const uint64_t zero;
     tenon_address slots[] = {
         addresses[LEFT], addresses[RIGHT], addresses[RESULT], {(uintptr_t)&zero, 0}};
-    kernel_launch(candidate->state, &(tenon_launch){slots, .scratch = addresses[SLOT_COUNT]});
+    kernel_launch(candidate->state, &(tenon_launch){slots, .scratch = addresses[SLOT_COUNT]}, 1);
     return TENON_OK;
 }
 

@@ -14,6 +14,7 @@
 #include "cpu/scalar.h"
 #include "cpu/sort.h"
 #include "cpu/vector/vector.h"
+#include "cpu/x86/assembler.h"
 #include "sdk/host_memory.h"
 
 typedef struct Stages {
@@ -23,14 +24,15 @@ typedef struct Stages {
 
 struct tenon_kernel {
     Heap heap;
+    Assembler assembler;
     Compiler compiler;
     Warnings warnings;
     Threads *threads;
     int workers;
     Stages whole_tile, short_tile;
     int64_t tile_count, tiles_along[TENON_MAX_TILE_RANK];
-    int short_axis; // -1 if all tiles are whole
-    bool only_scalars;
+    int short_axis;    // -1 if all tiles are whole
+    bool only_scalars; // and so one stage
     size_t shared_bytes, temp_bytes;
     size_t locals_offset, stage_offset, worker_bytes;
 };
@@ -86,6 +88,7 @@ static void compile_tiles(tenon_kernel *kernel) {
 static void build_kernel(void *state) {
     tenon_kernel *kernel = state;
     const tenon_region *region = kernel->compiler.region;
+    kernel->assembler.heap.guard = kernel->heap.guard;
     compile_tiles(kernel);
     size_t stage_bytes = 0;
     int64_t most_tasks = kernel->tile_count;
@@ -130,7 +133,15 @@ tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_in
                              .short_axis = -1,
                              .only_scalars = true};
     kernel->compiler.heap = &kernel->heap;
+    kernel->compiler.assembler = compiler.writes_code ? &kernel->assembler : NULL;
     tenon_status status = heap_guard(&kernel->heap, build_kernel, kernel, error);
+    if (status == TENON_OK && !map_code(&kernel->assembler)) {
+        kernel_release(kernel);
+        if (compiler.tuning)
+            compiler.tuning->report_count = 0; // they were in the kernel's heap
+        compiler.writes_code = false;
+        return kernel_compile(compiler, threads, info, error);
+    }
     if (compiler.tuning)
         status = report_tuning(kernel, compiler.tuning, status, info, error);
     if (status != TENON_OK) {
@@ -147,6 +158,7 @@ tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_in
 
 void kernel_release(tenon_kernel *kernel) {
     warnings_release(&kernel->warnings);
+    release_code(&kernel->assembler);
     heap_release(&kernel->heap);
     free(kernel);
 }
@@ -208,31 +220,39 @@ static void run_task(void *state, int64_t task, int worker) {
     restore_subnormal_flushing(saved);
 }
 
-static void run_untiled(Job *job) {
+static void run_stages(Job *job) {
     const tenon_kernel *kernel = job->kernel;
-    Work work = work_of(job, 0);
-    job->caller = &work;
     for (int i = 0; i < kernel->whole_tile.count; i++) {
         const Stage *stage = job->stage = kernel->whole_tile.at[i];
         if (stage->task_count == 1)
-            stage->run(stage, &work, 0);
+            stage->run(stage, job->caller, 0);
         else
             threads_run(kernel->threads, kernel->workers, stage->task_count, run_task, job);
         if (stage->finish)
-            stage->finish(stage, &work);
+            stage->finish(stage, job->caller);
     }
-    job->caller = NULL;
 }
 
-void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch) {
+static void run_untiled(Job job, int64_t times) {
+    const tenon_kernel *kernel = job.kernel;
+    Work work = work_of(&job, 0);
+    job.caller = &work;
+    if (kernel->only_scalars)
+        repeat_scalar_stage(kernel->whole_tile.at[0], &work, times);
+    for (; !kernel->only_scalars && times > 0; times--)
+        run_stages(&job);
+}
+
+void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch, int64_t times) {
     Job job = {kernel, launch, NULL, NULL};
     if (kernel->compiler.region->tile_rank > 0) {
-        threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile, &job);
+        for (; times > 0; times--)
+            threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile, &job);
     } else if (kernel->only_scalars && !kernel->compiler.exact) {
-        run_untiled(&job); // changing the mode would cost more than these few operations
+        run_untiled(job, times); // changing the mode would cost more than these few operations
     } else {
         uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
-        run_untiled(&job);
+        run_untiled(job, times);
         restore_subnormal_flushing(saved);
     }
 }

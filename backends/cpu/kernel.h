@@ -10,6 +10,6 @@
 tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_info *info,
                             tenon_error *error);
 void kernel_release(tenon_kernel *kernel);
-void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch);
+void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch, int64_t times);
 
 #endif

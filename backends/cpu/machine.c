@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -78,6 +79,18 @@ tenon_status choose_isa(const Isa **out_isa, tenon_error *error) {
     return plugin_fail(error, TENON_DEVICE_FAILED,
                        "TENON_CPU_ISA is '%.100s', but this processor has only:%s", wanted,
                        present);
+}
+
+bool may_write_code(const Isa *isa) {
+    const char *interprets = secure_getenv("TENON_CPU_INTERPRET");
+    if (!isa->has_avx2 || (interprets && strcmp(interprets, "1") == 0))
+        return false;
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return false;
+    bool is_allowed = mprotect(page, 1, PROT_READ | PROT_EXEC) == 0;
+    munmap(page, 1);
+    return is_allowed;
 }
 
 // ---- Processors and caches ---------------------------------------------------------------------

@@ -25,6 +25,7 @@ struct tenon_backend {
     BlockCache blocks;
     Tuner tuner;
     char model[128];
+    bool writes_code;
 };
 
 static Rig rig;
@@ -55,10 +56,11 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
                                {PTHREAD_MUTEX_INITIALIZER, backend, host_allocate, host_release,
                                 MAX_IDLE_BYTES, MIN_CACHED_BYTES},
                                {PTHREAD_MUTEX_INITIALIZER, backend->model, .default_level = 0}};
+    backend->writes_code = may_write_code(isa);
     snprintf(backend->model, sizeof backend->model, "%s with %zu bytes of second-level cache",
              isa->name, level_two_cache_bytes());
-    snprintf(info->description, sizeof info->description, "%s, %d thread%s", isa->name, processors,
-             processors == 1 ? "" : "s");
+    snprintf(info->description, sizeof info->description, "%s%s, %d thread%s", isa->name,
+             backend->writes_code ? "" : ", interpreted", processors, processors == 1 ? "" : "s");
     info->memory_bytes = host_memory_bytes();
     info->workers = processors;
     info->uses_host_threads = true;
@@ -107,6 +109,7 @@ static tenon_status compile(tenon_backend *backend, const tenon_region *region,
         TRY(check_lapack_call(region->graph->nodes[0]->custom_call, error));
     const tenon_options *options = region->options;
     Compiler compiler = {.isa = backend->isa,
+                         .writes_code = backend->writes_code,
                          .region = region,
                          .exact = options->exact,
                          .workers = options->threads > 0 ? options->threads : backend->processors,
@@ -124,7 +127,13 @@ static void release_kernel(tenon_backend *backend, tenon_kernel *kernel) {
 
 static tenon_status launch(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
                            const tenon_launch *arguments, tenon_error *error) {
-    kernel_launch(kernel, arguments);
+    kernel_launch(kernel, arguments, 1);
+    return TENON_OK;
+}
+
+static tenon_status repeat(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
+                           const tenon_launch *arguments, int64_t times, tenon_error *error) {
+    kernel_launch(kernel, arguments, times);
     return TENON_OK;
 }
 
@@ -147,6 +156,7 @@ const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
         .launch = launch,
         .import = host_import,
         .expose = host_expose,
+        .repeat = repeat,
     };
     rig = (Rig){host, &plugin, .alignment = TENON_ARENA_ALIGNMENT, .allocate = host_allocate,
                 .release = host_release};

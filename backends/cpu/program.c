@@ -42,8 +42,7 @@ static int add_instruction(Program *program, Instruction instruction, int bytes)
 int program_emit(Program *program, int code, tenon_type type, int a, int b, int c) {
     if (!program->isa->primitives[code][type].vector)
         type = unsigned_of_size(size_of(type));
-    bool tests = code == TENON_OP_IS_FINITE || (code >= OP_EQ && code <= OP_LE);
-    int bytes = tests ? 1 : code == OP_NARROW_TO_ODD ? 4 : size_of(type);
+    int bytes = is_test(code) ? 1 : code == OP_NARROW_TO_ODD ? 4 : size_of(type);
     const Primitive *primitive = &program->isa->from_libm[code][type];
     if (!program->exact || !primitive->vector)
         primitive = &program->isa->primitives[code][type];
@@ -71,7 +70,7 @@ static int emit_conversion(Program *program, int variable, tenon_type from, teno
         primitive->scalar(&bits, &source->bits, &source->bits, &source->bits);
         return program_constant(program, size_of(to), bits);
     }
-    return add_instruction(program, (Instruction){primitive, 0, from, 0, {variable, -1, -1}},
+    return add_instruction(program, (Instruction){primitive, 0, from, 0, {variable, -1, -1}, to},
                            size_of(to));
 }
 

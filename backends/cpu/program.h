@@ -22,6 +22,7 @@ typedef struct Instruction {
     int code; // 0 for a conversion
     tenon_type type;
     int out, in[3]; // an operand that is not used repeats the first
+    tenon_type converts_to;
 } Instruction;
 
 typedef struct Program {

@@ -2,8 +2,6 @@
 
 #include "cpu/scalar.h"
 
-#include "cpu/program.h"
-
 enum {
     MAX_POINTS = 16,
     MAX_WORK = 96,           // operations; beyond that the vector engine's start-up is worth paying
@@ -184,9 +182,9 @@ static void follow_recipe(Unroller *unroller, const Recipe *recipe) {
         const Instruction *instruction = &program->instructions[i];
         const int *in = instruction->in;
         recipe->cells[instruction->out] =
-            add_op(unroller, (ScalarOp){SCALAR_CALL, .a = recipe->cells[in[0]],
-                                        .b = recipe->cells[in[1]], .c = recipe->cells[in[2]],
-                                        .function = instruction->primitive->scalar});
+            add_op(unroller, (ScalarOp){SCALAR_CALL, program->variables[instruction->out].bytes,
+                                        .a = recipe->cells[in[0]], .b = recipe->cells[in[1]],
+                                        .c = recipe->cells[in[2]], .instruction = instruction});
     }
 }
 
@@ -235,7 +233,10 @@ const Stage *compile_scalar_stage(const Compiler *compiler, int first, int end) 
         place_cell(stage, &op->c);
     }
     stage->stage = (Stage){.run = run_scalar_stage, .task_count = 1};
-    reserve(&stage->stage.scratch_bytes,
-            (size_t)CELL * (stage->constant_count + unroller.cell_count));
+    int cell_count = stage->constant_count + unroller.cell_count;
+    if (compiler->assembler)
+        emit_scalars(compiler, stage, cell_count);
+    else
+        reserve(&stage->stage.scratch_bytes, (size_t)CELL * cell_count);
     return &stage->stage;
 }

@@ -4,7 +4,7 @@
 #ifndef TENON_CPU_SCALAR_H
 #define TENON_CPU_SCALAR_H
 
-#include "cpu/stage.h"
+#include "cpu/program.h"
 
 bool suits_scalar_engine(const tenon_loop *loop);
 
@@ -14,7 +14,7 @@ const Stage *compile_scalar_stage(const Compiler *compiler, int first, int end);
 // ---- Private to the engine ---------------------------------------------------------------------
 
 typedef enum ScalarKind {
-    SCALAR_CALL,  // cell out = function(cells a, b, c)
+    SCALAR_CALL,  // cell out = the instruction on cells a, b and c
     SCALAR_LOAD,  // cell out = the slot's element at `offset` plus the offset in cell a
     SCALAR_STORE, // the same element = cell b, unless the offset in cell a was dropped
     SCALAR_INDEX, // cell out = the offset in cell a, plus cell b clamped and scaled
@@ -25,7 +25,7 @@ typedef struct ScalarOp {
     uint8_t kind, bytes, type, drops;
     int32_t out, a, b, c, slot;
     union {
-        ScalarFunction *function;
+        const Instruction *instruction;
         int64_t offset; // in bytes
         int64_t limit;
     };
@@ -41,8 +41,14 @@ typedef struct ScalarStage {
     int op_count;
     uint64_t *constants; // the first cells
     int constant_count;
+    const struct Assembler *assembler; // of its machine code, or NULL
+    int entry;
 } ScalarStage;
 
 void run_scalar_stage(const Stage *base, const Work *work, int64_t task);
+void repeat_scalar_stage(const Stage *base, const Work *work, int64_t times);
+
+// x86/scalars.c
+void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count);
 
 #endif

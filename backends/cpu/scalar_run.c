@@ -2,6 +2,7 @@
 
 #include "cpu/access.h"
 #include "cpu/scalar.h"
+#include "cpu/x86/assembler.h"
 
 static int64_t offset_in(const char *cells, int32_t cell) {
     return *(const int64_t *)(cells + cell);
@@ -29,13 +30,25 @@ static void run_memory_op(const ScalarOp *op, char *cells, char *const *slots) {
     }
 }
 
-void run_scalar_stage(const Stage *base, const Work *work, int64_t task) {
-    const ScalarStage *stage = (const ScalarStage *)base;
+static void interpret(const ScalarStage *stage, const Work *work) {
     char *cells = memcpy(work->scratch, stage->constants, stage->constant_count * sizeof(uint64_t));
     for (const ScalarOp *op = stage->ops; op < stage->ops + stage->op_count; op++) {
         if (op->kind == SCALAR_CALL)
-            op->function(cells + op->out, cells + op->a, cells + op->b, cells + op->c);
+            op->instruction->primitive->scalar(cells + op->out, cells + op->a, cells + op->b,
+                                               cells + op->c);
         else
             run_memory_op(op, cells, work->slots);
     }
+}
+
+void repeat_scalar_stage(const Stage *base, const Work *work, int64_t times) {
+    const ScalarStage *stage = (const ScalarStage *)base;
+    if (stage->assembler)
+        function_at(stage->assembler, stage->entry)(work->scratch, times, work->slots);
+    for (; !stage->assembler && times > 0; times--)
+        interpret(stage, work);
+}
+
+void run_scalar_stage(const Stage *base, const Work *work, int64_t task) {
+    repeat_scalar_stage(base, work, 1);
 }

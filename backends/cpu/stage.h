@@ -20,6 +20,8 @@ typedef struct GemmTuning GemmTuning;
 typedef struct Compiler {
     Heap *heap;
     const Isa *isa;
+    bool writes_code;            // as against interpreting
+    struct Assembler *assembler; // NULL unless it does
     const tenon_region *region;
     bool exact;
     int workers;             // that a stage may share its work among

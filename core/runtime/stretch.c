@@ -55,17 +55,22 @@ tenon_status blame_step(const Executor *executor, const Step *step, tenon_status
     return status;
 }
 
+static tenon_launch arguments_of(const Executor *executor, const Step *step) {
+    uint64_t arena = executor->context->arena_in_use;
+    return (tenon_launch){addresses_of(executor, step),
+                          {arena, step->temp ? step->temp->offset : 0},
+                          {arena, step->scratch_offset}};
+}
+
 static tenon_status launch_step(const Executor *executor, const Step *step) {
     const tenon_address *addresses = addresses_of(executor, step);
     tenon_stream *stream = executor->context->streams[step->lane];
-    uint64_t arena = executor->context->arena_in_use;
     if (step->kind == STEP_COPY)
         return executor->plugin->copy(executor->backend, stream, addresses[1], addresses[0],
                                       step->tasks[0]->operands[0]->shape, executor->error);
     if (step->kind == STEP_NOTHING)
         return TENON_OK;
-    tenon_launch arguments = {
-        addresses, {arena, step->temp ? step->temp->offset : 0}, {arena, step->scratch_offset}};
+    tenon_launch arguments = arguments_of(executor, step);
     return executor->plugin->launch(executor->backend, stream, step->kernel, &arguments,
                                     executor->error);
 }
@@ -148,9 +153,19 @@ static tenon_status profile_stretch(const Executor *executor, const Stretch *str
     return TENON_OK;
 }
 
+static tenon_status repeat_kernel(const Executor *executor, const Step *step, int64_t times) {
+    tenon_launch arguments = arguments_of(executor, step);
+    return blame_step(executor, step,
+                      executor->plugin->repeat(executor->backend, executor->context->streams[0],
+                                               step->kernel, &arguments, times, executor->error));
+}
+
 tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times) {
     if (executor->call->step_done)
         return profile_stretch(executor, stretch, times);
+    if (times > 1 && executor->plugin->repeat && stretch->step_count == 1 &&
+        stretch->steps[0]->kind == STEP_KERNEL)
+        return repeat_kernel(executor, stretch->steps[0], times);
     while (times > 0) {
         bool replayed = false;
         if (executor->context->replays && times >= stretch->unrolled)

@@ -42,6 +42,10 @@ enum {
     OP_COUNT,
 };
 
+static inline bool is_test(int code) {
+    return code == TENON_OP_IS_FINITE || (code >= OP_EQ && code <= OP_LE);
+}
+
 enum { TYPE_COUNT = TENON_F64 + 1 };
 
 // Over `rows` rows of `columns` elements that lie end to end.
@@ -88,8 +92,10 @@ typedef struct Packing {
 typedef struct Isa {
     const char *name;
     int vector_bytes;
+    bool has_avx2; // and FMA, so that the machine code of cpu/x86 can run
     Primitive primitives[OP_COUNT][TYPE_COUNT]; // by the type of the last operand
     Primitive from_libm[OP_COUNT][TYPE_COUNT];  // slower, and within one place, for exact programs
+    void (*avx2_functions[OP_COUNT][TYPE_COUNT])(void); // libmvec's, for that machine code
     Primitive conversions[TYPE_COUNT][TYPE_COUNT];
     Fold folds[TENON_OP_XOR + 1][TYPE_COUNT];
     // totals[row] += the sum of a * b along the row; for f32 and f64

@@ -13,6 +13,8 @@
 #define ABI_LETTER 'd'
 #elif defined(__x86_64__) && VECTOR_BYTES == 16
 #define ABI_LETTER 'b'
+#else
+#define ABI_LETTER '\0'
 #endif
 
 #define ARGUMENTS_1(a, b) a
@@ -72,23 +74,22 @@
 
 ALL_FUNCTIONS(DEFINE)
 
-static void find_function(void *library, void *pointer, const char *name, size_t element_bytes,
+static void find_function(void *library, void *pointer, const char *name, char letter, size_t lanes,
                           int arity) {
-    void *symbol = NULL;
-#ifdef ABI_LETTER
     char mangled[64];
-    snprintf(mangled, sizeof mangled, "_ZGV%cN%zu%.*s_%s", ABI_LETTER, VECTOR_BYTES / element_bytes,
-             arity, "vv", name);
-    symbol = library ? dlsym(library, mangled) : NULL;
-#endif
+    snprintf(mangled, sizeof mangled, "_ZGV%cN%zu%.*s_%s", letter, lanes, arity, "vv", name);
+    void *symbol = library && letter ? dlsym(library, mangled) : NULL;
     memcpy(pointer, &symbol, sizeof symbol);
 }
 
 void IN_VARIANT(fill_library)(Isa *isa, void *library) {
-#define ENTER(code, T, function, arity)                                                 \
-    find_function(library, &function##_of_vectors, #function, sizeof(T), arity);        \
-    isa->from_libm[code][TENON_##T] = (Primitive){function##_plain, function##_scalar}; \
-    isa->primitives[code][TENON_##T] =                                                  \
+#define ENTER(code, T, function, arity)                                                           \
+    find_function(library, &function##_of_vectors, #function, ABI_LETTER,                         \
+                  VECTOR_BYTES / sizeof(T), arity);                                               \
+    find_function(library, &isa->avx2_functions[code][TENON_##T], #function, 'd', 32 / sizeof(T), \
+                  arity);                                                                         \
+    isa->from_libm[code][TENON_##T] = (Primitive){function##_plain, function##_scalar};           \
+    isa->primitives[code][TENON_##T] =                                                            \
         function##_of_vectors ? PRIMITIVE(function) : isa->from_libm[code][TENON_##T];
     ALL_FUNCTIONS(ENTER)
 }

@@ -8,6 +8,9 @@
 void IN_VARIANT(fill_isa)(Isa *isa, void *library) {
     isa->name = TEXT(VARIANT);
     isa->vector_bytes = VECTOR_BYTES;
+#if defined(__AVX2__) && defined(__FMA__)
+    isa->has_avx2 = true;
+#endif
     IN_VARIANT(fill_library)(isa, library);
     IN_VARIANT(fill_floats)(isa);
     IN_VARIANT(fill_integers)(isa);

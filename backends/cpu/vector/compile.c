@@ -55,6 +55,7 @@ static void find_fold(const Compiler *compiler, VectorStage *stage) {
         stage->fold = &compiler->isa->folds[op][type];
     stage->has_identity = true;
     stage->identity = identity_of(op, type);
+    stage->folding = (Instruction){&compiler->isa->primitives[op][type], op, type};
 }
 
 // ---- Routines ----------------------------------------------------------------------------------
@@ -109,9 +110,8 @@ static void apply_combiner(const Draft *draft, int *outputs) {
 
 static const Routine *finish_draft(const Draft *draft, int input_count, const int *outputs,
                                    int output_count) {
-    Box box = draft->stage->box;
     return routine_create(draft->program, input_count, outputs, output_count,
-                          box.rows * box.columns, &draft->stage->stage.scratch_bytes);
+                          draft->stage->register_points, &draft->stage->stage.scratch_bytes);
 }
 
 static const Routine *compile_combiner(const Compiler *compiler, VectorStage *stage) {
@@ -143,14 +143,15 @@ static bool find_factors(const Draft *draft, int variable, int factors[2]) {
     return true;
 }
 
-static const Routine *compile_body(const Compiler *compiler, VectorStage *stage) {
+static const Routine *compile_body(const Compiler *compiler, VectorStage *stage, bool is_native) {
     const tenon_loop *loop = stage->nest.loop;
     Draft draft = start_draft(compiler, stage);
     int *loads = ALLOCATE(compiler->heap, int, loop->load_count);
     for (int i = 0; i < loop->load_count; i++)
         loads[i] = program_input(draft.program, stage->nest.loads[i].bytes,
                                  is_uniform_in(&stage->nest.loads[i], stage->box));
-    bool combines = loop->initial && stage->method == BY_LANES;
+    bool combines =
+        is_native ? loop->combiner && stage->finishes : loop->initial && stage->method == BY_LANES;
     if (combines)
         add_total_inputs(&draft, draft.count);
     int input_count = draft.program->variable_count;
@@ -162,6 +163,9 @@ static const Routine *compile_body(const Compiler *compiler, VectorStage *stage)
     int factors[2];
     if (combines) {
         apply_combiner(&draft, outputs);
+    } else if (is_native) {
+        for (int i = 0; i < draft.count; i++) // so that each has a register of its own
+            outputs[i] = program_spread(draft.program, outputs[i]);
     } else if (loop->initial && find_factors(&draft, outputs[0], factors)) {
         stage->method = BY_PRODUCT;
         return finish_draft(&draft, input_count, factors, 2);
@@ -176,7 +180,7 @@ static const Routine *compile_body(const Compiler *compiler, VectorStage *stage)
 static Method method_of(const VectorStage *stage) {
     if (is_inner(&stage->nest, stage->box.column_axis))
         return stage->fold ? BY_ROWS : BY_HALVES;
-    return is_inner(&stage->nest, stage->box.row_axis) ? BY_COLUMNS : BY_LANES;
+    return is_inner(&stage->nest, stage->box.row_axis) && !stage->finishes ? BY_COLUMNS : BY_LANES;
 }
 
 static void count_boxes(VectorStage *stage) {
@@ -235,33 +239,93 @@ static const size_t *reserve_registers(const Compiler *compiler, VectorStage *st
     return offsets;
 }
 
+static int64_t count_register_points(const VectorStage *stage, bool is_native) {
+    const Nest *nest = &stage->nest;
+    Box box = stage->box;
+    if (!is_native || needs_lanes(nest, box, stage->fold != NULL))
+        return box.rows * box.columns;
+    if (!nest->loop->initial)
+        return 1;
+    return (is_inner(nest, box.row_axis) ? 1 : box.rows) *
+           (is_inner(nest, box.column_axis) ? 1 : box.columns);
+}
+
+static const Route *find_routes(const Compiler *compiler, const VectorStage *stage) {
+    const Nest *nest = &stage->nest;
+    int count = nest->loop->load_count + nest->loop->store_count;
+    Route *routes = ALLOCATE(compiler->heap, Route, count);
+    for (int i = 0; i < count; i++)
+        routes[i] = route_of(nest, &nest->loads[i], stage->box);
+    return routes;
+}
+
+// NULL if it was to be in machine code, and cannot be.
+static const Stage *build_stage(const Compiler *compiler, VectorStage start, Box box,
+                                bool is_native) {
+    VectorStage *stage = ALLOCATE(compiler->heap, VectorStage, 1);
+    *stage = start;
+    const Nest *nest = &stage->nest;
+    const tenon_loop *loop = nest->loop;
+    stage->box = box;
+    stage->finishes = is_native && can_finish_natively(nest, box, stage->fold != NULL);
+    stage->method = method_of(stage);
+    stage->register_points = count_register_points(stage, is_native);
+    stage->steps = ALLOCATE(compiler->heap, int64_t, nest->rank);
+    count_boxes(stage);
+    stage->origins = reserve(&stage->stage.scratch_bytes, nest->access_count * sizeof(int64_t));
+    stage->loaded = reserve(&stage->stage.scratch_bytes, loop->load_count * sizeof(int64_t));
+    stage->body = compile_body(compiler, stage, is_native);
+    stage->must_be_dense = find_dense_loads(compiler, stage);
+    if (is_native) {
+        stage->routes = find_routes(compiler, stage);
+        if (!(stage->native = compile_native(compiler, stage)))
+            return NULL;
+    }
+    if (loop->combiner)
+        stage->combiner = compile_combiner(compiler, stage);
+    if (loop->initial) {
+        stage->partial_bytes = round_up(stage->register_points, BLOCK) * sizeof(uint64_t);
+        stage->totals = reserve_registers(compiler, stage);
+    }
+    share_work(compiler, stage);
+    return &stage->stage;
+}
+
+static int native_lanes(const Nest *nest) {
+    const tenon_graph *body = nest->loop->body;
+    int widest = 1;
+    for (int i = 0; i < nest->loop->load_count + nest->loop->store_count; i++)
+        widest = MAX(widest, nest->loads[i].bytes);
+    for (int i = 0; i < body->node_count; i++)
+        widest = MAX(widest, size_of(computing_type(body->nodes[i]->results[0]->shape.type)));
+    return 32 / widest;
+}
+
+// With nothing to compute, lanes would only add a copy.
+static const Stage *try_native(const Compiler *compiler, VectorStage start, Style style,
+                               double cost_to_beat) {
+    const Nest *nest = &start.nest;
+    double cost;
+    style.native_lanes = native_lanes(nest);
+    Box box = choose_box(nest, style, &cost);
+    bool only_moves = nest->loop->body->node_count == 0 &&
+                      (!nest->loop->combiner || !can_finish_natively(nest, box, style.has_fold));
+    if (cost > 2 * cost_to_beat || (only_moves && needs_lanes(nest, box, style.has_fold)))
+        return NULL;
+    return build_stage(compiler, start, box, true);
+}
+
 const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest) {
     static void (*const runners[])(const Stage *, const Work *, int64_t) = {
         [TENON_LOOP_MAP] = run_map,         [TENON_LOOP_REDUCE] = run_reduce,
         [TENON_LOOP_CONTRACT] = run_reduce, [TENON_LOOP_PREFIX] = run_prefix,
         [TENON_LOOP_SCATTER] = run_scatter,
     };
-    const tenon_loop *loop = nest->loop;
-    VectorStage *stage = ALLOCATE(compiler->heap, VectorStage, 1);
-    stage->stage.run = runners[loop->kind];
-    stage->isa = compiler->isa;
-    stage->nest = *nest;
-    find_fold(compiler, stage);
-    stage->box = choose_box(nest, stage->fold != NULL, box_capacity(nest));
-    stage->method = method_of(stage);
-    stage->steps = ALLOCATE(compiler->heap, int64_t, nest->rank);
-    count_boxes(stage);
-    stage->origins = reserve(&stage->stage.scratch_bytes, nest->access_count * sizeof(int64_t));
-    stage->loaded = reserve(&stage->stage.scratch_bytes, loop->load_count * sizeof(int64_t));
-    stage->body = compile_body(compiler, stage);
-    stage->must_be_dense = find_dense_loads(compiler, stage);
-    if (loop->combiner)
-        stage->combiner = compile_combiner(compiler, stage);
-    if (loop->initial) {
-        stage->partial_bytes =
-            round_up(stage->box.rows * stage->box.columns, BLOCK) * sizeof(uint64_t);
-        stage->totals = reserve_registers(compiler, stage);
-    }
-    share_work(compiler, stage);
-    return &stage->stage;
+    VectorStage start = {{runners[nest->loop->kind]}, compiler->isa, *nest};
+    find_fold(compiler, &start);
+    Style style = {start.fold != NULL, box_capacity(nest)};
+    double cost;
+    Box box = choose_box(nest, style, &cost);
+    const Stage *native = compiler->assembler ? try_native(compiler, start, style, cost) : NULL;
+    return native ? native : build_stage(compiler, start, box, false);
 }

@@ -151,10 +151,10 @@ static void gather_rows(const Cursor *cursor, const Access *load, char *to) {
     }
 }
 
-static void gather_elements(const Cursor *cursor, const Access *load, char *to) {
+static void gather_elements(const Cursor *cursor, const Access *load, char *to, int64_t rows) {
     int64_t offsets[MAX_RUN];
     const char *from = cursor->work->slots[load->slot];
-    for (int64_t row = 0; row < cursor->rows; row++) {
+    for (int64_t row = 0; row < rows; row++) {
         for (int64_t column = 0; column < cursor->columns; column += MAX_RUN) {
             Run run = {row, column, cursor->stage->box.column_axis,
                        MIN(MAX_RUN, cursor->columns - column)};
@@ -165,20 +165,34 @@ static void gather_elements(const Cursor *cursor, const Access *load, char *to) 
     }
 }
 
-static void fill_register(const Cursor *cursor, const Access *load, int64_t offset, Lanes lanes) {
+static void fill_register(const Cursor *cursor, const Access *load, int64_t offset, char *to,
+                          int64_t rows, int64_t columns) {
     const Isa *isa = cursor->stage->isa;
-    int64_t rows = lanes.step || lanes.skip ? cursor->rows : 1;
-    int64_t columns = lanes.step ? cursor->columns : BLOCK;
     if (load->slot != TENON_POSITION) {
-        isa->copy_plane((Plane){lanes.data, columns, 1}, plane_at(cursor, load, offset), rows,
-                        columns, load->bytes);
+        isa->copy_plane((Plane){to, columns, 1}, plane_at(cursor, load, offset), rows, columns,
+                        load->bytes);
         return;
     }
     Box box = cursor->stage->box;
     for (int64_t row = 0; row < rows; row++)
-        isa->count_up(lanes.data + row * columns * load->bytes,
+        isa->count_up(to + row * columns * load->bytes,
                       offset + row * stride_along(load, box.row_axis),
                       load->strides[box.column_axis], columns, load->bytes);
+}
+
+void copy_into_lanes(const Cursor *cursor, int which, char *to, int64_t rows, int64_t columns) {
+    const VectorStage *stage = cursor->stage;
+    const Access *load = &stage->nest.loads[which];
+    if (lookups_vary(load, stage->box.column_axis)) {
+        gather_elements(cursor, load, to, rows);
+    } else if (lookups_vary(load, stage->box.row_axis)) {
+        gather_rows(cursor, load, to);
+    } else {
+        int64_t offset = corner_offset(cursor, load);
+        if (cursor->loaded[which] != offset)
+            fill_register(cursor, load, offset, to, rows, columns);
+        cursor->loaded[which] = offset;
+    }
 }
 
 // Primitives read whole blocks, so a box that ends within one must have readable memory after it.
@@ -209,20 +223,14 @@ static Lanes load_one(const Cursor *cursor, int which) {
     const VectorStage *stage = cursor->stage;
     const Access *load = &stage->nest.loads[which];
     Lanes lanes = lanes_in_register(cursor, which);
-    if (lookups_vary(load, stage->box.column_axis)) {
-        gather_elements(cursor, load, lanes.data);
-        return lanes;
+    if (lanes.step && !lookups_vary(load, stage->box.column_axis) &&
+        !lookups_vary(load, stage->box.row_axis)) {
+        int64_t offset = corner_offset(cursor, load);
+        if (can_read_in_place(cursor, which, offset))
+            return lanes_in(cursor, plane_at(cursor, load, offset));
     }
-    if (lookups_vary(load, stage->box.row_axis)) {
-        gather_rows(cursor, load, lanes.data);
-        return lanes;
-    }
-    int64_t offset = corner_offset(cursor, load);
-    if (lanes.step && can_read_in_place(cursor, which, offset))
-        return lanes_in(cursor, plane_at(cursor, load, offset));
-    if (cursor->loaded[which] != offset)
-        fill_register(cursor, load, offset, lanes);
-    cursor->loaded[which] = offset;
+    copy_into_lanes(cursor, which, lanes.data, lanes.step || lanes.skip ? cursor->rows : 1,
+                    lanes.step ? cursor->columns : BLOCK);
     return lanes;
 }
 

@@ -41,7 +41,9 @@ void run_map(const Stage *base, const Work *work, int64_t task) {
     cursor_start(&cursor, stage, work);
     int64_t box = part_start(stage->outer_boxes, base->task_count, task);
     int64_t end = part_start(stage->outer_boxes, base->task_count, task + 1);
-    void (*run_box)(const Cursor *) = is_plain_copy(stage) ? copy_box : compute_box;
+    void (*run_box)(const Cursor *) = stage->native          ? run_native_box
+                                      : is_plain_copy(stage) ? copy_box
+                                                             : compute_box;
     for (cursor_seek(&cursor, 0, stage->nest.rank, box); box < end; box++) {
         run_box(&cursor);
         cursor_advance(&cursor, 0, stage->nest.rank);

@@ -148,13 +148,15 @@ static void take_by_lanes(const Reducer *reducer) {
 static void take_box(const Reducer *reducer) {
     const VectorStage *stage = reducer->stage;
     const Cursor *cursor = &reducer->cursor;
-    load_box(cursor);
-    if (stage->method == BY_LANES) {
+    if (stage->method == BY_LANES && !stage->native) {
+        load_box(cursor);
         take_by_lanes(reducer);
         return;
     }
+    run_body(cursor);
+    if (stage->finishes)
+        return;
     int64_t points = cursor->rows * cursor->columns;
-    routine_run(stage->body, cursor->lanes, cursor->rows, cursor->columns);
     const char *values = cursor->lanes[stage->body->outputs[0]].data;
     char *totals = totals_of(reducer, 0);
     if (stage->method == BY_ROWS)
@@ -252,8 +254,7 @@ static void scan_whole(Reducer *reducer) {
             store_totals(reducer);
         } else {
             char *prefixes = reducer->combiner[1].data;
-            load_box(cursor);
-            routine_run(stage->body, cursor->lanes, cursor->rows, cursor->columns);
+            run_body(cursor);
             stage->fold->prefix(prefixes, totals_of(reducer, 0),
                                 cursor->lanes[stage->body->outputs[0]].data, cursor->rows,
                                 cursor->columns);

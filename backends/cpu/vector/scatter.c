@@ -113,10 +113,10 @@ void run_scatter(const Stage *base, const Work *work, int64_t task) {
     int64_t box = part_start(stage->outer_boxes, base->task_count, task) * stage->inner_boxes;
     int64_t end = part_start(stage->outer_boxes, base->task_count, task + 1) * stage->inner_boxes;
     for (cursor_seek(cursor, 0, nest->rank, box); box < end; box++) {
-        load_box(cursor);
-        routine_run(stage->body, cursor->lanes, cursor->rows, cursor->columns);
-        (lookups_vary(nest->stores, stage->box.column_axis) ? update_by_elements
-                                                            : update_by_rows)(&scatterer);
+        run_body(cursor);
+        if (!stage->finishes)
+            (lookups_vary(nest->stores, stage->box.column_axis) ? update_by_elements
+                                                                : update_by_rows)(&scatterer);
         cursor_advance(cursor, 0, nest->rank);
     }
 }

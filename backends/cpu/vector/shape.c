@@ -74,8 +74,74 @@ static double box_cost(const Nest *nest, Box box, bool has_fold) {
     return cost + (loop->combiner ? reduction_cost(nest, box, has_fold) : 0);
 }
 
+// ---- In machine code ---------------------------------------------------------------------------
+
+static int count_routed(const Nest *nest) {
+    return nest->loop->load_count + (nest->loop->initial ? 0 : nest->loop->store_count);
+}
+
+bool needs_lanes(const Nest *nest, Box box, bool has_fold) {
+    for (int i = 0; i < count_routed(nest); i++)
+        if (route_of(nest, &nest->loads[i], box) == THROUGH_LANES)
+            return true;
+    return !can_finish_natively(nest, box, has_fold);
+}
+
+static double average_size(const Nest *nest, int axis, int64_t size) {
+    return axis == NO_AXIS
+               ? 1
+               : (double)nest->extents[axis] / (double)divide_up(nest->extents[axis], size);
+}
+
+// What a row's totals cost, beside the combiner's operations.
+static double native_reduction_cost(const Nest *nest, Box box, bool has_fold, double vectors) {
+    const tenon_loop *loop = nest->loop;
+    if (!can_finish_natively(nest, box, has_fold))
+        return reduction_cost(nest, box, has_fold) * (double)box.columns;
+    if (loop->kind != TENON_LOOP_SCATTER && is_inner(nest, box.column_axis))
+        return 5;
+    // Each row waits for the last one's totals to go through memory.
+    return MAX(vectors * loop->store_count, is_inner(nest, box.row_axis) ? 10 : 0);
+}
+
+static double native_cost(const Nest *nest, Box box, Style style) {
+    const tenon_loop *loop = nest->loop;
+    double columns = average_size(nest, box.column_axis, box.columns);
+    double rows = average_size(nest, box.row_axis, box.rows);
+    double vectors = (double)divide_up((int64_t)columns, style.native_lanes);
+    int operations = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
+    double per_row = 1 + vectors * operations * 0.5;
+    double per_point = 0;
+    for (int i = 0; i < count_routed(nest); i++) {
+        const Access *access = &nest->loads[i];
+        Route route = route_of(nest, access, box);
+        per_row += (route == THROUGH_TABLE ? 8 : 1) + vectors * 0.4 +
+                   ((int64_t)columns % style.native_lanes != 0);
+        if (route == THROUGH_LANES &&
+            (stride_along(access, box.row_axis) != 0 || access->lookup_count > 0))
+            per_point += access_cost(access, box);
+        else if (route == THROUGH_LANES)
+            per_point += access_cost(access, box) / rows;
+        // Part of a cache line at a time, from rows that are far apart.
+        else if (llabs(stride_along(access, box.row_axis)) > 4 * box.columns &&
+                 access->strides[box.column_axis] != 0)
+            per_row += 3;
+    }
+    if (loop->combiner)
+        per_row += native_reduction_cost(nest, box, style.has_fold, vectors);
+    if (loop->initial)
+        per_point += loop->store_count * access_cost(nest->stores, box) /
+                     (loop->kind == TENON_LOOP_PREFIX
+                          ? 1
+                          : (double)nest_points(nest, nest->outer_rank, nest->rank));
+    return per_point +
+           (per_row + (2 * nest->access_count + 4) * cycles_per_dispatch / rows) / columns;
+}
+
+// ---- The choice --------------------------------------------------------------------------------
+
 // Inner axes may be in the box only where that keeps their order, or the order does not matter.
-static bool is_allowed(const Nest *nest, Box box, bool has_fold) {
+static bool is_allowed(const Nest *nest, Box box, Style style) {
     bool inner_columns = is_inner(nest, box.column_axis);
     bool inner_rows = is_inner(nest, box.row_axis);
     int last = nest->rank - 1;
@@ -84,10 +150,13 @@ static bool is_allowed(const Nest *nest, Box box, bool has_fold) {
         return (!inner_columns || box.column_axis == last) &&
                (!inner_rows || box.row_axis == last - inner_columns);
     case TENON_LOOP_PREFIX:
-        return !inner_rows && (!inner_columns || has_fold);
+        return !inner_rows && (!inner_columns || style.has_fold);
     default:
-        return has_fold || (!inner_rows && (!inner_columns ||
-                                            (box.column_axis == last && !nest->loop->in_sequence)));
+        if (style.has_fold)
+            return true;
+        if (inner_rows) // machine code takes them in order
+            return style.native_lanes > 0 && !inner_columns && box.row_axis == last;
+        return !inner_columns || (box.column_axis == last && !nest->loop->in_sequence);
     }
 }
 
@@ -98,23 +167,40 @@ static int64_t even_share(int64_t extent, int64_t limit, int64_t unit) {
                : MIN(round_up(divide_up(extent, divide_up(extent, limit)), unit), limit);
 }
 
-Box choose_box(const Nest *nest, bool has_fold, int64_t capacity) {
+// With no lanes to fill, a box can be larger than a register.
+static Box make_box(const Nest *nest, Style style, int down, int across, bool is_narrow) {
     enum { NARROW = 32 }; // for transposes, which want boxes that are about square
+    Box box = {down, across, 1, 1};
+    bool is_roomy = style.native_lanes > 0 && !needs_lanes(nest, box, style.has_fold);
+    int64_t capacity = is_roomy ? MAX_NATIVE_BOX_POINTS : style.capacity;
+    bool has_totals_in_lanes = nest->loop->initial && !is_inner(nest, across);
+    box.columns = even_share(nest->extents[across],
+                             is_narrow             ? NARROW
+                             : has_totals_in_lanes ? style.capacity
+                                                   : capacity,
+                             BLOCK);
+    if (down == NO_AXIS)
+        return box;
+    int64_t most_rows =
+        (has_totals_in_lanes && !is_inner(nest, down) ? style.capacity : capacity) / box.columns;
+    box.rows = even_share(nest->extents[down], MIN(most_rows, style.capacity), 8);
+    return box;
+}
+
+Box choose_box(const Nest *nest, Style style, double *out_cost) {
     Box best = {NO_AXIS, 0, 1, 1};
-    double best_cost = 1e300;
+    *out_cost = 1e300;
     for (int across = nest->rank - 1; across >= 0; across--) {
         for (int down = NO_AXIS; down < nest->rank; down++) {
             for (int narrow = 0; down != across && narrow <= (down != NO_AXIS); narrow++) {
-                Box box = {down, across, 1,
-                           even_share(nest->extents[across], narrow ? NARROW : capacity, BLOCK)};
-                if (down != NO_AXIS)
-                    box.rows = even_share(nest->extents[down], capacity / box.columns, 8);
-                if ((down != NO_AXIS && box.rows == 1) || !is_allowed(nest, box, has_fold))
+                Box box = make_box(nest, style, down, across, narrow);
+                if ((down != NO_AXIS && box.rows == 1) || !is_allowed(nest, box, style))
                     continue;
-                double cost = box_cost(nest, box, has_fold);
-                if (cost < best_cost) {
+                double cost = style.native_lanes ? native_cost(nest, box, style)
+                                                 : box_cost(nest, box, style.has_fold);
+                if (cost < *out_cost) {
                     best = box;
-                    best_cost = cost;
+                    *out_cost = cost;
                 }
             }
         }

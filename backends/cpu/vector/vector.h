@@ -3,6 +3,7 @@
 // It takes a box of points at a time: some rows along one axis by some columns along another, laid
 // end to end in registers. Each primitive then runs over the whole box, so the cost of dispatch is
 // shared among hundreds of points, and any axis that is long enough can be the one in the lanes.
+// Where it pays, machine code takes the box in place of the primitives.
 
 #ifndef TENON_CPU_VECTOR_H
 #define TENON_CPU_VECTOR_H
@@ -14,7 +15,8 @@ const Stage *compile_vector_stage(const Compiler *compiler, const Nest *nest);
 
 // ---- Private to the engine ---------------------------------------------------------------------
 
-enum { NO_AXIS = -1, MAX_NEST_RANK = TENON_MAX_LOOP_RANK + 1, MAX_BOX_POINTS = 2048 };
+enum { NO_AXIS = -1, MAX_NEST_RANK = TENON_MAX_LOOP_RANK + 1 };
+enum { MAX_BOX_POINTS = 2048, MAX_NATIVE_BOX_POINTS = 8192 };
 
 typedef struct Box {
     int row_axis, column_axis; // the first may be NO_AXIS
@@ -29,6 +31,15 @@ typedef enum Method {
     BY_PRODUCT, // as BY_ROWS, with the multiplication in the fold
     BY_HALVES,  // the columns are inner, and the combiner must pair off neighbours itself
 } Method;
+
+// How machine code gets at an access's elements.
+typedef enum Route {
+    IN_PLACE,
+    THROUGH_TABLE, // of the rows' addresses
+    THROUGH_LANES,
+} Route;
+
+typedef struct Native Native;
 
 typedef struct VectorStage {
     Stage stage;
@@ -49,6 +60,12 @@ typedef struct VectorStage {
     const size_t *totals;   // in scratch, a register for each store
     size_t origins, loaded; // in scratch, an offset for each access and each load
     size_t partial_bytes;   // of one task's totals, in shared memory
+    int64_t register_points;
+
+    const Native *native; // or NULL
+    bool finishes;        // it also stores or combines, and does not just leave the body's outputs
+    const Route *routes;  // by load and store
+    Instruction folding;  // the fold's operation
 } VectorStage;
 
 // One task's place in the loop.
@@ -63,7 +80,16 @@ typedef struct Cursor {
 } Cursor;
 
 // shape.c
-Box choose_box(const Nest *nest, bool has_fold, int64_t capacity);
+typedef struct Style {
+    bool has_fold;
+    int64_t capacity; // of a register, in points
+    int native_lanes; // 0 for the primitives
+} Style;
+
+// The cost is in cycles for each point.
+Box choose_box(const Nest *nest, Style style, double *out_cost);
+// Whether machine code has use for whole boxes in registers.
+bool needs_lanes(const Nest *nest, Box box, bool has_fold);
 bool is_uniform_in(const Access *access, Box box);
 
 static inline bool is_inner(const Nest *nest, int axis) {
@@ -87,6 +113,8 @@ void cursor_start(Cursor *cursor, const VectorStage *stage, const Work *work);
 void cursor_seek(Cursor *cursor, int first, int end, int64_t box);
 void cursor_advance(Cursor *cursor, int first, int end);
 void load_box(const Cursor *cursor);
+// So many rows and columns of a load, from the box's corner, end to end.
+void copy_into_lanes(const Cursor *cursor, int which, char *to, int64_t rows, int64_t columns);
 // Stores `rows` by `columns` points from the corner of the box.
 void store_box(const Cursor *cursor, const Access *store, Lanes lanes, int64_t rows,
                int64_t columns);
@@ -113,6 +141,23 @@ void find_offsets(const Cursor *cursor, const Access *access, Run run, int64_t *
 // Rows that indices choose are far apart, so the processor cannot guess them.
 void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *offsets,
                    int64_t count);
+
+// native.c
+Route route_of(const Nest *nest, const Access *access, Box box);
+bool can_finish_natively(const Nest *nest, Box box, bool has_fold);
+// NULL if the body has an operation that it lacks.
+const Native *compile_native(const Compiler *compiler, VectorStage *stage);
+void run_native_box(const Cursor *cursor);
+
+// Leaves the body's outputs in their lanes, unless machine code finishes with them.
+static inline void run_body(const Cursor *cursor) {
+    if (cursor->stage->native) {
+        run_native_box(cursor);
+        return;
+    }
+    load_box(cursor);
+    routine_run(cursor->stage->body, cursor->lanes, cursor->rows, cursor->columns);
+}
 
 // map.c, reduce.c and scatter.c
 void run_map(const Stage *base, const Work *work, int64_t task);

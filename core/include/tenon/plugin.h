@@ -611,6 +611,11 @@ typedef struct tenon_plugin {
 
     // Optional, for a device whose arrays are dense and in host memory: where the host sees one.
     void *(*expose)(tenon_backend *backend, tenon_address address);
+
+    // Optional: `launch`, so many times over, for a loop whose body is one kernel. That is 2 or
+    // more.
+    tenon_status (*repeat)(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
+                           const tenon_launch *launch, int64_t times, tenon_error *error);
 } tenon_plugin;
 
 // What the core lends a plugin. It lasts as long as the plugin is loaded.

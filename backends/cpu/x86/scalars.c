@@ -1,0 +1,103 @@
+// Machine code for a scalar stage, with its cells in registers.
+
+#include "cpu/scalar.h"
+#include "cpu/x86/emitter.h"
+
+// What a cell holds. An offset has with it a mask that says whether it was dropped.
+typedef struct Cell {
+    Datum datum;
+    Value is_dropped;
+} Cell;
+
+typedef struct Writer {
+    Emitter emitter;
+    const ScalarStage *stage;
+    Cell *cells;
+} Writer;
+
+static Cell *cell_at(Writer *writer, int32_t offset) {
+    int number = offset / (int)sizeof(uint64_t);
+    Cell *cell = &writer->cells[number];
+    if (number < writer->stage->constant_count && !cell->datum.is_constant)
+        *cell =
+            (Cell){constant_datum(&writer->emitter, 8, writer->stage->constants[number]), NO_VALUE};
+    return cell;
+}
+
+static Value apply(Emitter *emitter, int code, tenon_type type, Value a, Value b) {
+    return lower_integer(emitter, code, type, (Datum[]){{a}, {b}, {a}});
+}
+
+static Cell add_index(Writer *writer, const ScalarOp *op) {
+    Emitter *emitter = &writer->emitter;
+    Cell before = *cell_at(writer, op->a);
+    tenon_type type = is_signed(op->type) ? TENON_S64 : TENON_U64;
+    Value wanted =
+        extend(emitter, plain_value(emitter, cell_at(writer, op->b)->datum), op->type, 8);
+    Value clamped = apply(emitter, TENON_OP_MINIMUM, type, wanted, splat(emitter, 8, op->limit));
+    clamped = apply(emitter, TENON_OP_MAXIMUM, TENON_S64, clamped, splat(emitter, 8, 0));
+    Value scale = splat(emitter, 8, op->scale);
+    Value offset = (uint64_t)(op->limit | op->scale) <= UINT32_MAX
+                       ? compute(emitter, VPMULUDQ, clamped, scale)
+                       : apply(emitter, TENON_OP_MULTIPLY, type, clamped, scale);
+    Cell after = {{op->a ? compute(emitter, VPADDQ, offset, before.datum.value) : offset},
+                  before.is_dropped};
+    if (op->drops) {
+        after.is_dropped = apply(emitter, OP_NE, type, wanted, clamped);
+        if (before.is_dropped != NO_VALUE)
+            after.is_dropped = compute(emitter, VPOR, after.is_dropped, before.is_dropped);
+    }
+    return after;
+}
+
+// A store that is dropped writes back what was there, since its offset is still a safe one.
+static void move_element(Writer *writer, const ScalarOp *op) {
+    Emitter *emitter = &writer->emitter;
+    const Cell *index = cell_at(writer, op->a);
+    Operand memory = {IN_MEMORY, RAX, NO_INDEX, 1, (int32_t)op->offset};
+    if (op->a || op->offset != memory.offset) {
+        Value offset = compute(emitter, VPADDQ, index->datum.value, splat(emitter, 8, op->offset));
+        store_elements(emitter, in_register(RCX), 8, 1, offset);
+        memory = (Operand){IN_MEMORY, RAX, RCX, 1};
+    }
+    point_at(emitter, in_memory(SLOTS, op->slot * (int64_t)sizeof(char *)));
+    if (op->kind == SCALAR_LOAD) {
+        cell_at(writer, op->out)->datum = (Datum){load_elements(emitter, memory, op->bytes, 1)};
+        return;
+    }
+    Value value = plain_value(emitter, cell_at(writer, op->b)->datum);
+    if (index->is_dropped != NO_VALUE)
+        value =
+            blend(emitter, index->is_dropped, load_elements(emitter, memory, op->bytes, 1), value);
+    store_elements(emitter, memory, op->bytes, 1, value);
+}
+
+static void write_op(Writer *writer, const ScalarOp *op) {
+    if (op->kind == SCALAR_INDEX) {
+        *cell_at(writer, op->out) = add_index(writer, op);
+    } else if (op->kind == SCALAR_CALL) {
+        Datum in[] = {cell_at(writer, op->a)->datum, cell_at(writer, op->b)->datum,
+                      cell_at(writer, op->c)->datum};
+        cell_at(writer, op->out)->datum = lower(&writer->emitter, op->instruction, in, op->bytes);
+    } else {
+        move_element(writer, op);
+    }
+}
+
+void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count) {
+    Assembler *assembler = compiler->assembler;
+    Writer writer = {{assembler, compiler->isa, .lane_bytes = 8, .is_scalar = true, .copies = 1,
+                      .free_registers = REGISTER_COUNT},
+                     stage,
+                     ALLOCATE(&assembler->heap, Cell, cell_count)};
+    stage->assembler = assembler;
+    stage->entry = begin_function(assembler);
+    int start = assembler->size;
+    for (int i = 0; i < stage->op_count; i++)
+        write_op(&writer, &stage->ops[i]);
+    end_block(&writer.emitter);
+    put_with_number(assembler, ADD_NUMBER, in_register(COUNT), -1);
+    put_repeat(assembler, start);
+    end_function(assembler);
+    reserve(&stage->stage.scratch_bytes, writer.emitter.frame_bytes);
+}
