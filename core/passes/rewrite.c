@@ -128,3 +128,13 @@ void apply_elementwise(Builder *builder, Graph *body, Ints dims, Value *const *a
     for (int i = 0; i < body->result_count; i++)
         results[i] = renamed[body->results[i]->id];
 }
+
+bool may_repeat_initial(Node *node) {
+    tenon_op op = tenon_simple_combiner(node->bodies[0]);
+    if (op != TENON_OP_ADD && op != TENON_OP_MULTIPLY && op != TENON_OP_XOR)
+        return true;
+    Value *initial = node->operands[1];
+    const void *element = splat_element(initial);
+    return element && !type_is_complex(initial->shape.type) &&
+           tenon_element_get(initial->shape.type, element) == (op == TENON_OP_MULTIPLY);
+}

@@ -52,4 +52,8 @@ void rewrite_keep(Rewriter *rewriter, Node *draft, Value **results);
 void apply_elementwise(Builder *builder, Graph *body, Ints dims, Value *const *arguments,
                        Value **results);
 
+// Whether it is all the same how often a reduction takes in its initial value. The specification
+// asks that this be its combiner's identity; where we can tell, we check.
+bool may_repeat_initial(Node *node);
+
 #endif

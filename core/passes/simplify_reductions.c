@@ -41,18 +41,6 @@ static int cumulative_dim(const tenon_window *window, Shape shape) {
     return found;
 }
 
-// Padding repeats the initial value, which a prefix reduction takes in once. That is the same if it
-// is the combiner's identity, as the specification asks. Where we can tell, we check.
-static bool may_repeat_initial(Node *node) {
-    tenon_op op = tenon_simple_combiner(node->bodies[0]);
-    if (op != TENON_OP_ADD && op != TENON_OP_MULTIPLY && op != TENON_OP_XOR)
-        return true;
-    Value *initial = node->operands[1];
-    const void *element = splat_element(initial);
-    return element && !type_is_complex(initial->shape.type) &&
-           tenon_element_get(initial->shape.type, element) == (op == TENON_OP_MULTIPLY);
-}
-
 // Going backward, what has been combined so far comes after the new element.
 static Graph *swap_sides(Pass *pass, Graph *combiner) {
     Arena *arena = pass->target->arena;
@@ -71,6 +59,7 @@ static Graph *swap_sides(Pass *pass, Graph *combiner) {
 static bool window_to_prefix(Rewriter *rewriter, Node *node, Value **results) {
     Arena *arena = rewriter->builder.arena;
     int dim = cumulative_dim(node->window, node->operands[0]->shape);
+    // Padding repeats the initial value, which a prefix reduction takes in once.
     if (dim < 0 || !may_repeat_initial(node))
         return false;
     bool backward = node->window->low.at[dim] == 0;

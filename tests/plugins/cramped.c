@@ -2,9 +2,11 @@
 // test programs are tiled, blocked and shared out as large real ones are. It uses the primitives
 // for 64-byte vectors, which otherwise run only where there is AVX-512.
 //
-// Device 1 also refuses some of the fused loops and groups that it is offered.
+// Device 0 runs machine code where the processor can. Device 1 interprets, and also refuses some of
+// the fused loops and groups that it is offered.
 
 #include "cpu/kernel.h"
+#include "cpu/machine.h"
 
 const tenon_plugin *cpu_plugin_entry(const tenon_host *host);
 void fill_isa_wide(Isa *isa, void *library);
@@ -27,6 +29,7 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
     tenon_status status = cpu->open_device(0, out_backend, info, error);
     if (status != TENON_OK)
         return status;
+    choosy = choosy == *out_backend ? NULL : choosy;
     if (open_count++ == 0)
         threads = threads_create(1);
     info->workers = WORKERS;
@@ -56,6 +59,7 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
 static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                             tenon_kernel_info *info, tenon_error *error) {
     Compiler compiler = {.isa = &wide,
+                         .writes_code = backend != choosy && may_write_code(&wide),
                          .region = region,
                          .exact = region->options->exact,
                          .workers = region->options->threads ? region->options->threads : WORKERS,

@@ -21,7 +21,7 @@ void must(tenon_status status, const tenon_error *error) {
 
 // ---- Devices -----------------------------------------------------------------------------------
 
-static const char *const isa_names[] = {"", "portable", "avx2", "avx512"};
+static const char *const isa_names[] = {"", "portable", "interpreted", "avx2", "avx512"};
 
 // The instruction set is chosen when the device is opened, so each has a runtime of its own.
 tenon_runtime *runtime_for(const Setting *setting) {
@@ -37,10 +37,13 @@ tenon_runtime *runtime_for(const Setting *setting) {
 
 static tenon_status open_device(const Setting *setting, tenon_device **out_device,
                                 tenon_error *error) {
-    setenv("TENON_CPU_ISA", setting->isa ? setting->isa : "", true);
+    bool interprets = setting->isa && strcmp(setting->isa, "interpreted") == 0;
+    setenv("TENON_CPU_ISA", setting->isa && !interprets ? setting->isa : "", true);
+    setenv("TENON_CPU_INTERPRET", interprets ? "1" : "", true);
     tenon_status status =
         tenon_device_open(runtime_for(setting), setting->device, out_device, error);
     unsetenv("TENON_CPU_ISA");
+    unsetenv("TENON_CPU_INTERPRET");
     return status;
 }
 

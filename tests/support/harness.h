@@ -9,7 +9,7 @@
 // One way to run a program.
 typedef struct Setting {
     const char *device;
-    const char *isa; // for cpu, or NULL for the best
+    const char *isa; // for cpu: NULL for the best, or "interpreted" for that with no machine code
     bool exact, reference;
     int threads;
     bool recomputes; // as much as the tightest limit on memory would have it

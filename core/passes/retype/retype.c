@@ -249,6 +249,25 @@ static bool is_complex_sum(Node *node) {
            tenon_simple_combiner(node->bodies[0]) == TENON_OP_ADD && !is_control_flow(node);
 }
 
+// In other types a simple combiner is no longer one, and a device may then take in the initial
+// value more than once. Where that would show, it is kept out until the end. Otherwise NULL.
+static Value *reduce_from_identity(Rewriter *rewriter, Node *node) {
+    Builder *b = &rewriter->builder;
+    Shape shape = node->results[0]->shape;
+    tenon_op op = tenon_simple_combiner(node->bodies[0]);
+    if (rewriter->original->op == TENON_OP_REDUCE && may_repeat_initial(rewriter->original))
+        return NULL;
+    bool lacks_zero = tenon_type_describe(shape.type)->specials == TENON_SPECIALS_POWERS;
+    if (op != TENON_OP_MULTIPLY && ((op != TENON_OP_ADD && op != TENON_OP_XOR) || lacks_zero))
+        return NULL;
+    tenon_node plain = *node;
+    plain.operands = (Value *[]){node->operands[0],
+                                 build_scalar(b, shape.type, op == TENON_OP_MULTIPLY ? 1 : -0.0)};
+    Value *total;
+    on_all_parts(b, &plain, &total);
+    return build_binary(b, op, build_splat(b, node->operands[1], shape_dims(shape)), total);
+}
+
 // NULL if the node takes all the parts at once.
 static Value *retype_lone_result(Rewriter *rewriter, Node *node) {
     Builder *b = &rewriter->builder;
@@ -285,6 +304,8 @@ static Value *retype_lone_result(Rewriter *rewriter, Node *node) {
     }
     if (is_elementwise(node))
         return retype_elementwise(b, node);
+    if (node->op == TENON_OP_REDUCE && !is_complex_sum(node))
+        return reduce_from_identity(rewriter, node);
     if (!is_complex_sum(node))
         return node->body_count == 0 && node->result_count == 1 ? on_each_part(b, *node) : NULL;
     tenon_node sum = *node;
