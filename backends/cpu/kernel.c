@@ -34,7 +34,9 @@ struct tenon_kernel {
     int short_axis;    // -1 if all tiles are whole
     bool only_scalars; // and so one stage
     size_t shared_bytes, temp_bytes;
-    size_t locals_offset, stage_offset, worker_bytes;
+    size_t stage_offset, worker_bytes;
+    int slot_count;
+    size_t *local_offsets; // by slot, in a worker's memory; 0 unless it is local
 };
 
 // ---- Compiling ---------------------------------------------------------------------------------
@@ -103,7 +105,12 @@ static void build_kernel(void *state) {
     }
     kernel->workers = (int)MIN(kernel->compiler.workers, most_tasks);
     reserve(&kernel->worker_bytes, region->slot_count * sizeof(char *));
-    kernel->locals_offset = reserve(&kernel->worker_bytes, region->local_bytes);
+    size_t locals = reserve(&kernel->worker_bytes, region->local_bytes);
+    kernel->slot_count = region->slot_count;
+    kernel->local_offsets = ALLOCATE(&kernel->heap, size_t, region->slot_count);
+    for (int i = 0; i < region->slot_count; i++)
+        kernel->local_offsets[i] =
+            region->slots[i]->local ? locals + region->slots[i]->local_offset : 0;
     kernel->stage_offset = reserve(&kernel->worker_bytes, stage_bytes);
 }
 
@@ -177,17 +184,18 @@ static char *memory_of_worker(const Job *job, int worker) {
            worker * job->kernel->worker_bytes;
 }
 
-static Work work_of(const Job *job, int worker) {
-    const tenon_kernel *kernel = job->kernel;
-    const tenon_region *region = kernel->compiler.region;
-    char *memory = memory_of_worker(job, worker);
+static char **find_slots(const tenon_kernel *kernel, const tenon_launch *launch, char *memory) {
     char **slots = (char **)memory;
-    for (int i = 0; i < region->slot_count; i++)
-        slots[i] = region->slots[i]->local
-                       ? memory + kernel->locals_offset + region->slots[i]->local_offset
-                       : host_pointer(job->launch->slots[i]);
-    return (Work){.slots = slots,
-                  .scratch = memory + kernel->stage_offset,
+    const size_t *local_offsets = kernel->local_offsets;
+    for (int i = 0, count = kernel->slot_count; i < count; i++)
+        slots[i] = local_offsets[i] ? memory + local_offsets[i] : host_pointer(launch->slots[i]);
+    return slots;
+}
+
+static Work work_of(const Job *job, int worker) {
+    char *memory = memory_of_worker(job, worker);
+    return (Work){.slots = find_slots(job->kernel, job->launch, memory),
+                  .scratch = memory + job->kernel->stage_offset,
                   .shared = host_pointer(job->launch->scratch),
                   .temp = host_pointer(job->launch->temp)};
 }
@@ -233,26 +241,27 @@ static void run_stages(Job *job) {
     }
 }
 
-static void run_untiled(Job job, int64_t times) {
-    const tenon_kernel *kernel = job.kernel;
+static void run_untiled(const tenon_kernel *kernel, const tenon_launch *launch, int64_t times) {
+    Job job = {kernel, launch};
     Work work = work_of(&job, 0);
     job.caller = &work;
-    if (kernel->only_scalars)
-        repeat_scalar_stage(kernel->whole_tile.at[0], &work, times);
-    for (; !kernel->only_scalars && times > 0; times--)
+    uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
+    for (; times > 0; times--)
         run_stages(&job);
+    restore_subnormal_flushing(saved);
 }
 
 void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch, int64_t times) {
-    Job job = {kernel, launch, NULL, NULL};
-    if (kernel->compiler.region->tile_rank > 0) {
-        for (; times > 0; times--)
-            threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile, &job);
-    } else if (kernel->only_scalars && !kernel->compiler.exact) {
-        run_untiled(job, times); // changing the mode would cost more than these few operations
+    // Changing the mode for subnormals would cost more than a few scalar operations do.
+    if (kernel->only_scalars && !kernel->compiler.exact) {
+        char *memory = host_pointer(launch->scratch);
+        repeat_scalar_stage(kernel->whole_tile.at[0], memory + kernel->stage_offset,
+                            find_slots(kernel, launch, memory), times);
+    } else if (kernel->compiler.region->tile_rank == 0) {
+        run_untiled(kernel, launch, times);
     } else {
-        uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
-        run_untiled(job, times);
-        restore_subnormal_flushing(saved);
+        for (; times > 0; times--)
+            threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile,
+                        &(Job){kernel, launch});
     }
 }

@@ -6,7 +6,8 @@ enum {
     MAX_POINTS = 16,
     MAX_WORK = 96,           // operations; beyond that the vector engine's start-up is worth paying
     MAX_TRACKED_BYTES = 128, // of a slot whose elements are followed from store to load
-    CELL = sizeof(uint64_t),
+    SEARCHED_OPS = 48,       // for one that has already been done
+
 };
 
 static int64_t loop_points(const tenon_loop *loop, int first, int end) {
@@ -40,6 +41,7 @@ typedef struct Unroller {
     Tracked *slots;
     int cell_count;
     int64_t at[TENON_MAX_LOOP_RANK]; // the point at hand
+    bool *steady_cells;
     const tenon_loop *loop;
 } Unroller;
 
@@ -52,9 +54,36 @@ static int constant_cell(Unroller *unroller, uint64_t bits) {
     return 1 - stage->constant_count;
 }
 
+static bool is_steady(const Unroller *unroller, int cell) {
+    return cell <= 0 || unroller->steady_cells[cell - 1];
+}
+
+// Both are instructions or both are indices.
+static bool gives_the_same(const ScalarOp *one, const ScalarOp *other) {
+    if (one->kind != other->kind || one->a != other->a || one->b != other->b || one->c != other->c)
+        return false;
+    if (one->kind == SCALAR_CALL)
+        return one->instruction->primitive == other->instruction->primitive;
+    return one->type == other->type && one->drops == other->drops && one->limit == other->limit &&
+           one->scale == other->scale;
+}
+
+// Fusion repeats cheap work in each loop that needs it, and here the loops are one again.
 static int add_op(Unroller *unroller, ScalarOp op) {
-    op.out = op.kind == SCALAR_STORE ? 0 : ++unroller->cell_count;
-    APPEND(unroller->compiler->heap, unroller->stage->ops, unroller->stage->op_count, op);
+    ScalarStage *stage = unroller->stage;
+    bool is_pure = op.kind == SCALAR_CALL || op.kind == SCALAR_INDEX;
+    for (int i = MAX(stage->op_count - SEARCHED_OPS, 0); is_pure && i < stage->op_count; i++)
+        if (gives_the_same(&op, &stage->ops[i]))
+            return stage->ops[i].out;
+    op.is_steady = (is_pure || !unroller->compiler->region->slots[op.slot]->written) &&
+                   is_steady(unroller, op.a) && is_steady(unroller, op.b) &&
+                   is_steady(unroller, op.c);
+    if (op.kind != SCALAR_STORE) {
+        APPEND(unroller->compiler->heap, unroller->steady_cells, unroller->cell_count,
+               op.is_steady);
+        op.out = unroller->cell_count;
+    }
+    APPEND(unroller->compiler->heap, stage->ops, stage->op_count, op);
     return op.out;
 }
 

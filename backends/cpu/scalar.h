@@ -21,8 +21,11 @@ typedef enum ScalarKind {
 } ScalarKind;
 
 // A cell is eight bytes of scratch, named by its offset. Cell 0 holds zero.
+enum { CELL = sizeof(uint64_t) };
+
 typedef struct ScalarOp {
     uint8_t kind, bytes, type, drops;
+    bool is_steady; // it gives the same each time that the stage is repeated
     int32_t out, a, b, c, slot;
     union {
         const Instruction *instruction;
@@ -46,7 +49,7 @@ typedef struct ScalarStage {
 } ScalarStage;
 
 void run_scalar_stage(const Stage *base, const Work *work, int64_t task);
-void repeat_scalar_stage(const Stage *base, const Work *work, int64_t times);
+void repeat_scalar_stage(const Stage *base, char *scratch, char *const *slots, int64_t times);
 
 // x86/scalars.c
 void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count);

@@ -30,25 +30,25 @@ static void run_memory_op(const ScalarOp *op, char *cells, char *const *slots) {
     }
 }
 
-static void interpret(const ScalarStage *stage, const Work *work) {
-    char *cells = memcpy(work->scratch, stage->constants, stage->constant_count * sizeof(uint64_t));
+static void interpret(const ScalarStage *stage, char *scratch, char *const *slots) {
+    char *cells = memcpy(scratch, stage->constants, stage->constant_count * sizeof(uint64_t));
     for (const ScalarOp *op = stage->ops; op < stage->ops + stage->op_count; op++) {
         if (op->kind == SCALAR_CALL)
             op->instruction->primitive->scalar(cells + op->out, cells + op->a, cells + op->b,
                                                cells + op->c);
         else
-            run_memory_op(op, cells, work->slots);
+            run_memory_op(op, cells, slots);
     }
 }
 
-void repeat_scalar_stage(const Stage *base, const Work *work, int64_t times) {
+void repeat_scalar_stage(const Stage *base, char *scratch, char *const *slots, int64_t times) {
     const ScalarStage *stage = (const ScalarStage *)base;
     if (stage->assembler)
-        function_at(stage->assembler, stage->entry)(work->scratch, times, work->slots);
+        function_at(stage->assembler, stage->entry)(scratch, times, slots);
     for (; !stage->assembler && times > 0; times--)
-        interpret(stage, work);
+        interpret(stage, scratch, slots);
 }
 
 void run_scalar_stage(const Stage *base, const Work *work, int64_t task) {
-    repeat_scalar_stage(base, work, 1);
+    repeat_scalar_stage(base, work->scratch, work->slots, 1);
 }

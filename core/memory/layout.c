@@ -7,6 +7,8 @@
 
 // Moments count from 1.
 static void use_buffer(Plan *plan, Buffer *buffer, const tenon_origin *origin) {
+    if (buffer->space == SPACE_RESULT && buffer->first == 0)
+        buffer->first = plan->moment_count;
     if (buffer->space != SPACE_ARENA)
         return;
     if (buffer->first == 0) {
@@ -57,18 +59,14 @@ static size_t room_for(const Plan *plan, const Buffer *buffer) {
     return align_up(buffer->bytes, plan->target->info.alignment);
 }
 
-size_t plan_peak(Plan *plan) {
-    Arena *arena = plan->target->arena;
-    time_block(plan, plan->entry);
-    size_t *changes = NEW_ARRAY(arena, size_t, plan->moment_count + 2);
+static size_t find_peak(Plan *plan) {
+    size_t *changes = NEW_ARRAY(plan->target->arena, size_t, plan->moment_count + 2);
     size_t total = 0;
     for (int i = 0; i < plan->temporaries.count; i++) {
-        Buffer *buffer = plan->temporaries.at[i];
-        buffer->first = buffer->is_exclusive ? 1 : buffer->first;
-        if (buffer->is_exclusive || plan->target->options->reference)
-            buffer->last = plan->moment_count;
+        const Buffer *buffer = plan->temporaries.at[i];
         if (__builtin_add_overflow(total, room_for(plan, buffer), &total) || total > SIZE_MAX / 4)
-            arena_fail(arena, TENON_OUT_OF_MEMORY, "the sizes of the program's arrays overflow");
+            arena_fail(plan->target->arena, TENON_OUT_OF_MEMORY,
+                       "the sizes of the program's arrays overflow");
         changes[buffer->first] += room_for(plan, buffer);
         changes[buffer->last + 1] -= room_for(plan, buffer);
     }
@@ -80,6 +78,70 @@ size_t plan_peak(Plan *plan) {
         plan->peak_moment = live > peak ? moment : plan->peak_moment;
         peak = MAX(peak, live);
     }
+    return peak;
+}
+
+// ---- Lodging -----------------------------------------------------------------------------------
+//
+// A result's memory is idle until it is first written, so a temporary that is dead by then can lie
+// there. `taken` has the bytes of each result that are spoken for.
+
+enum { MAX_LODGERS = 16, MAX_LODGING_WORK = 1 << 22, SMALLEST_LODGER = 4096 };
+
+// The caller's own memory may be aligned for the result's elements only.
+static bool can_lodge(const Plan *plan, const Buffer *buffer, int result, size_t taken) {
+    const Buffer *home = plan->entry->results[result]->buffer;
+    return plan->result_aliases[result] < 0 && buffer->last < home->first &&
+           taken + buffer->bytes <= home->bytes &&
+           type_bytes(buffer->shape.type) <= type_bytes(plan->entry->results[result]->shape.type);
+}
+
+// Moves the largest temporary at the peak that some result has room for.
+static bool lodge_one(Plan *plan, size_t *taken) {
+    int best = -1, best_result = 0;
+    size_t most = SMALLEST_LODGER - 1;
+    for (int i = 0; i < plan->temporaries.count; i++) {
+        const Buffer *buffer = plan->temporaries.at[i];
+        if (buffer->first > plan->peak_moment || buffer->last < plan->peak_moment ||
+            buffer->is_workspace)
+            continue;
+        for (int result = 0; buffer->bytes > most && result < plan->entry->result_count; result++) {
+            if (can_lodge(plan, buffer, result, taken[result])) {
+                best = i;
+                best_result = result;
+                most = buffer->bytes;
+            }
+        }
+    }
+    if (best < 0)
+        return false;
+    Buffer *buffer = plan->temporaries.at[best];
+    buffer->space = SPACE_RESULT;
+    buffer->index = best_result;
+    buffer->offset = taken[best_result];
+    taken[best_result] += room_for(plan, buffer);
+    for (plan->temporaries.count--; best < plan->temporaries.count; best++)
+        plan->temporaries.at[best] = plan->temporaries.at[best + 1];
+    return true;
+}
+
+size_t plan_peak(Plan *plan) {
+    const Target *target = plan->target;
+    time_block(plan, plan->entry);
+    for (int i = 0; i < plan->temporaries.count; i++) {
+        Buffer *buffer = plan->temporaries.at[i];
+        buffer->first = buffer->is_exclusive ? 1 : buffer->first;
+        if (buffer->is_exclusive || target->options->reference)
+            buffer->last = plan->moment_count;
+    }
+    size_t peak = find_peak(plan);
+    size_t *taken = NEW_ARRAY(target->arena, size_t, plan->entry->result_count);
+    int64_t work =
+        (int64_t)plan->temporaries.count * plan->entry->result_count + plan->moment_count;
+    int64_t most =
+        target->plugin->array_bytes ? 0 : MIN(MAX_LODGING_WORK / (work + 1), MAX_LODGERS);
+    for (int64_t count = 0; count < most && lodge_one(plan, taken); count++)
+        peak = find_peak(plan);
     return peak;
 }
 

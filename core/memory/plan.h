@@ -32,6 +32,7 @@ typedef struct Buffer {
     struct Buffer *merged_into;
     int use_count;     // by tasks, and as a block's parameter or result
     int first, last;   // the moments at which it is live, from 1; 0 if it never is
+    bool is_workspace; // a kernel's own, which it finds in the arena
     bool is_exclusive; // a recv's, which shares memory with nothing
 } Buffer;
 

@@ -3,6 +3,7 @@
 #include "runtime/execute.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static tenon_status run_block(const Executor *executor, const Block *block);
 
@@ -12,6 +13,21 @@ static tenon_status download(const Executor *executor, void *to, tenon_address f
 }
 
 // ---- Control flow ------------------------------------------------------------------------------
+
+// The predicate or index that a loop or a branch goes by. Where the host can see it, and nothing
+// may still be writing it, it is read in place.
+static tenon_status read_decider(const Executor *executor, const Step *step, void *to,
+                                 tenon_type type) {
+    tenon_address address = addresses_of(executor, step)[0];
+    if (!executor->plugin->expose || executor->context->streams[0])
+        return download(executor, to, address, scalar_shape(type));
+    const void *element = executor->plugin->expose(executor->backend, address);
+    if (type == TENON_PRED)
+        memcpy(to, element, 1);
+    else
+        memcpy(to, element, sizeof(int32_t));
+    return TENON_OK;
+}
 
 static tenon_status repeat_block(const Executor *executor, const Block *block, int64_t times) {
     const Stretch *stretch = block->steps.count > 0 ? block->steps.at[0]->stretch : NULL;
@@ -29,8 +45,7 @@ static tenon_status run_while(const Executor *executor, const Step *step) {
     for (;;) {
         uint8_t continues = 0;
         TRY(run_block(executor, task->bodies[0]));
-        TRY(download(executor, &continues, addresses_of(executor, step)[0],
-                     scalar_shape(TENON_PRED)));
+        TRY(read_decider(executor, step, &continues, TENON_PRED));
         if (!continues)
             return TENON_OK;
         TRY(run_block(executor, task->bodies[1]));
@@ -39,9 +54,8 @@ static tenon_status run_while(const Executor *executor, const Step *step) {
 
 static tenon_status run_conditional(const Executor *executor, const Step *step) {
     const Task *task = step->tasks[0];
-    Shape shape = task->operands[0]->shape;
     int32_t selector = 0;
-    TRY(download(executor, &selector, addresses_of(executor, step)[0], shape));
+    TRY(read_decider(executor, step, &selector, task->operands[0]->shape.type));
     return run_block(executor, task->bodies[branch_chosen(task->node, &selector)]);
 }
 

@@ -163,6 +163,8 @@ static tenon_status repeat_kernel(const Executor *executor, const Step *step, in
 tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times) {
     if (executor->call->step_done)
         return profile_stretch(executor, stretch, times);
+    if (times == 1 && stretch->step_count == 1 && !executor->context->replays)
+        return blame_step(executor, stretch->steps[0], launch_step(executor, stretch->steps[0]));
     if (times > 1 && executor->plugin->repeat && stretch->step_count == 1 &&
         stretch->steps[0]->kind == STEP_KERNEL)
         return repeat_kernel(executor, stretch->steps[0], times);

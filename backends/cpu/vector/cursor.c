@@ -74,7 +74,21 @@ int64_t box_offset(const Cursor *cursor, const Access *access) {
     return offset;
 }
 
-static void add_lookup(const Cursor *cursor, const Lookup *lookup, Run run, int64_t *offsets) {
+// Inlined for each common case, so that an index costs no branch.
+static inline void add_indices(const Lookup *lookup, const char *element, int64_t step,
+                               tenon_type type, bool drops, int64_t count,
+                               int64_t *restrict offsets) {
+    const int64_t limit = lookup->limit, scale = lookup->scale;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t wanted = read_index(element + i * step, type);
+        int64_t clamped = MIN(MAX(wanted, 0), limit);
+        bool dropped = drops && (offsets[i] == DROPPED || (lookup->drops && clamped != wanted));
+        offsets[i] = dropped ? DROPPED : offsets[i] + clamped * scale;
+    }
+}
+
+static void add_lookup(const Cursor *cursor, const Lookup *lookup, bool may_drop, Run run,
+                       int64_t *offsets) {
     const Access *index = lookup->index;
     Box box = cursor->stage->box;
     const char *element =
@@ -82,22 +96,26 @@ static void add_lookup(const Cursor *cursor, const Lookup *lookup, Run run, int6
                        box_offset(cursor, index) + run.row * stride_along(index, box.row_axis) +
                            run.column * index->strides[box.column_axis]);
     int64_t step = stride_along(index, run.axis) * index->bytes;
-    for (int64_t i = 0; i < run.count; i++) {
-        int64_t wanted = read_index(element + i * step, index->type);
-        int64_t clamped = MIN(MAX(wanted, 0), lookup->limit);
-        bool dropped = offsets[i] == DROPPED || (lookup->drops && clamped != wanted);
-        offsets[i] = dropped ? DROPPED : offsets[i] + clamped * lookup->scale;
-    }
+    if (index->type == TENON_S32 && !may_drop)
+        add_indices(lookup, element, step, TENON_S32, false, run.count, offsets);
+    else if (index->type == TENON_S32)
+        add_indices(lookup, element, step, TENON_S32, true, run.count, offsets);
+    else
+        add_indices(lookup, element, step, index->type, may_drop, run.count, offsets);
 }
 
 void find_offsets(const Cursor *cursor, const Access *access, Run run, int64_t *offsets) {
     Box box = cursor->stage->box;
     int64_t first = box_offset(cursor, access) + run.row * stride_along(access, box.row_axis) +
                     run.column * access->strides[box.column_axis];
+    int64_t stride = stride_along(access, run.axis);
     for (int64_t i = 0; i < run.count; i++)
-        offsets[i] = first + i * stride_along(access, run.axis);
-    for (int i = 0; i < access->lookup_count; i++)
-        add_lookup(cursor, &access->lookups[i], run, offsets);
+        offsets[i] = first + i * stride;
+    bool may_drop = false;
+    for (int i = 0; i < access->lookup_count; i++) {
+        may_drop |= access->lookups[i].drops;
+        add_lookup(cursor, &access->lookups[i], may_drop, run, offsets);
+    }
 }
 
 // For an access whose lookups are the same throughout the box.
@@ -151,6 +169,12 @@ static void gather_rows(const Cursor *cursor, const Access *load, char *to) {
     }
 }
 
+static inline void pick_elements(char *to, const char *from, const int64_t *offsets, int64_t count,
+                                 int bytes) {
+    for (int64_t i = 0; i < count; i++)
+        copy_element(to + i * bytes, from + offsets[i] * bytes, bytes);
+}
+
 static void gather_elements(const Cursor *cursor, const Access *load, char *to, int64_t rows) {
     int64_t offsets[MAX_RUN];
     const char *from = cursor->work->slots[load->slot];
@@ -159,8 +183,11 @@ static void gather_elements(const Cursor *cursor, const Access *load, char *to, 
             Run run = {row, column, cursor->stage->box.column_axis,
                        MIN(MAX_RUN, cursor->columns - column)};
             find_offsets(cursor, load, run, offsets);
-            for (int64_t i = 0; i < run.count; i++, to += load->bytes)
-                copy_element(to, from + offsets[i] * load->bytes, load->bytes);
+            if (load->bytes == 4)
+                pick_elements(to, from, offsets, run.count, 4);
+            else
+                pick_elements(to, from, offsets, run.count, load->bytes);
+            to += run.count * load->bytes;
         }
     }
 }

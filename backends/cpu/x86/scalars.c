@@ -16,7 +16,7 @@ typedef struct Writer {
 } Writer;
 
 static Cell *cell_at(Writer *writer, int32_t offset) {
-    int number = offset / (int)sizeof(uint64_t);
+    int number = offset / CELL;
     Cell *cell = &writer->cells[number];
     if (number < writer->stage->constant_count && !cell->datum.is_constant)
         *cell =
@@ -84,6 +84,32 @@ static void write_op(Writer *writer, const ScalarOp *op) {
     }
 }
 
+static void keep_in_frame(Emitter *emitter, Value *value) {
+    Operand cell = take_cells(emitter, 1);
+    assign(emitter, cell, *value);
+    *value = value_at(emitter, cell, true);
+}
+
+// What is the same each time round is computed once, and waits in the frame if the rest needs it.
+static void write_steady_part(Writer *writer, int cell_count) {
+    const ScalarStage *stage = writer->stage;
+    bool *is_needed = ALLOCATE(&writer->emitter.assembler->heap, bool, cell_count);
+    for (const ScalarOp *op = stage->ops; op && op < stage->ops + stage->op_count; op++)
+        if (!op->is_steady)
+            is_needed[op->a / CELL] = is_needed[op->b / CELL] = is_needed[op->c / CELL] = true;
+    for (const ScalarOp *op = stage->ops; op && op < stage->ops + stage->op_count; op++) {
+        if (op->is_steady)
+            write_op(writer, op);
+        if (!op->is_steady || !is_needed[op->out / CELL])
+            continue;
+        Cell *cell = cell_at(writer, op->out);
+        keep_in_frame(&writer->emitter, &cell->datum.value);
+        if (op->kind == SCALAR_INDEX && cell->is_dropped != NO_VALUE)
+            keep_in_frame(&writer->emitter, &cell->is_dropped);
+    }
+    end_block(&writer->emitter);
+}
+
 void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count) {
     Assembler *assembler = compiler->assembler;
     Writer writer = {{assembler, compiler->isa, .lane_bytes = 8, .is_scalar = true, .copies = 1,
@@ -92,9 +118,11 @@ void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count) 
                      ALLOCATE(&assembler->heap, Cell, cell_count)};
     stage->assembler = assembler;
     stage->entry = begin_function(assembler);
+    write_steady_part(&writer, cell_count);
     int start = assembler->size;
     for (int i = 0; i < stage->op_count; i++)
-        write_op(&writer, &stage->ops[i]);
+        if (!stage->ops[i].is_steady)
+            write_op(&writer, &stage->ops[i]);
     end_block(&writer.emitter);
     put_with_number(assembler, ADD_NUMBER, in_register(COUNT), -1);
     put_repeat(assembler, start);

@@ -8,7 +8,7 @@
 
 #include "passes/decompose/decompose.h"
 
-enum { BEST_RADIX = 16, MAX_RADIX = 127, MAX_FOLDED_LENGTH = 19 };
+enum { GOOD_RADIX = 32, MAX_RADIX = 127, MAX_FOLDED_LENGTH = 19 };
 
 typedef struct Transform {
     Builder *b;
@@ -39,12 +39,15 @@ static Value *powers_of_root(Transform transform, int64_t rows, int64_t columns,
     return build_constant(transform.b, shape, elements);
 }
 
-// 0 if the length has a prime factor that is too large.
+// The factor that leads to the fewest products, all of about one size. 0 if the length has a prime
+// factor that is too large.
 static int64_t first_radix(int64_t length) {
+    double stages = ceil(log((double)length - 0.5) / log(GOOD_RADIX));
+    double ideal = pow((double)length, 1 / stages);
     int64_t rest = length;
-    int64_t radix = 1;
+    int64_t radix = 0;
     for (int64_t factor = 2; factor <= MAX_RADIX; factor++) {
-        if (length % factor == 0 && (factor <= BEST_RADIX || radix == 1))
+        if (length % factor == 0 && (radix == 0 || (double)(radix * factor) < ideal * ideal + 0.5))
             radix = factor;
         while (rest % factor == 0)
             rest /= factor;
