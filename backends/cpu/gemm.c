@@ -144,7 +144,10 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
     Blocking given = compiler->blocking;
     int64_t room =
         (int64_t)compiler->cache_bytes / 4 * (given.depth ? given.cache_eighths : 4) / stage->bytes;
-    int64_t deepest = !stage->packs_b               ? UNPACKED_DEPTH
+    // From a cache, twice as many rows can be streamed at once as from memory.
+    bool is_cached =
+        spans[N].size * spans[K].size * stage->bytes <= 4 * (int64_t)compiler->cache_bytes;
+    int64_t deepest = !stage->packs_b               ? (is_cached ? 2 : 1) * UNPACKED_DEPTH
                       : given.depth                 ? given.depth
                       : columns * DEPTH * 2 <= room ? 2 * DEPTH
                                                     : DEPTH;

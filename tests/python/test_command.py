@@ -114,6 +114,33 @@ def test_bench_and_plan_have_their_fields(tenon):
     assert sorted(os.listdir("passes"))[0] == "1-inline.txt"
 
 
+LOOPED_PRODUCT = """
+test { s = (s32[], f32[64,64]) parameter(0) i = s32[] get-tuple-element(s), index=0
+  n = s32[] constant(20) r = pred[] compare(i, n), direction=LT }
+step { s = (s32[], f32[64,64]) parameter(0) i = s32[] get-tuple-element(s), index=0
+  a = f32[64,64] get-tuple-element(s), index=1  one = s32[] constant(1)  j = s32[] add(i, one)
+  square = f32[64,64] dot(a, a), lhs_contracting_dims={1}, rhs_contracting_dims={0},
+    metadata={source_file="<model>.py" source_line=7}
+  r = (s32[], f32[64,64]) tuple(j, square) }
+ENTRY e { a = f32[64,64] parameter(0) i = s32[] constant(0) s = (s32[], f32[64,64]) tuple(i, a)
+  r = (s32[], f32[64,64]) while(s), condition=test, body=step }"""
+
+
+@pytest.mark.parametrize("device", ["cpu", "interp"])
+def test_a_profile_counts_and_places_each_step(tenon, tmp_path, device):
+    (tmp_path / "loop.hlo").write_text(LOOPED_PRODUCT)
+    words = ["bench", "loop.hlo", "--random", 0, "--runs", 2, "--device", device, "--profile"]
+    profile = json.loads(tenon(*words, "--json", "--trace", "trace.json").stdout)["profile"]
+    (product,) = (step for step in profile["steps"] if step["flops"] > 1000)
+    assert (product["count"], product["source"]) == (20, "<model>.py:7")
+    assert product["flops"] == pytest.approx(2 * 64**3, abs=1)
+    assert product["bytes"] >= 2 * 4 * 64**2 and product["ms"] > 0 and product["share_of_peak"] > 0
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert len(events) == sum(step["count"] for step in profile["steps"])
+    assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-6 for a, b in zip(events, events[1:]))
+    assert "'square' at <model>.py:7" in tenon(*words).stdout
+
+
 def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
     (tmp_path / "gpu.plugin").write_text("name = gpu\nlibrary = libgone.so\n")
     env = os.environ | {"TENON_PLUGIN_PATH": str(tmp_path), "TENON_CPU_ISA": "portable"}

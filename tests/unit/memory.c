@@ -162,7 +162,8 @@ static const char chain[] =
     " y = f32[400,400] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
     " z = f32[400,400] dot(y, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
     " w = f32[400,400] dot(z, z), lhs_contracting_dims={0}, rhs_contracting_dims={0}"
-    " r = f32[400,400] dot(w, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }";
+    " v = f32[400,1] slice(w), slice={[0:400], [0:1]}"
+    " r = f32[1,400] dot(v, x), lhs_contracting_dims={0}, rhs_contracting_dims={0} }";
 
 static void expect_caught(const char *text, const Setting *setting, Spoil *spoil,
                           const char *problem) {
@@ -212,6 +213,19 @@ Test(memory, the_checker_catches_spoiled_plans) {
     expect_caught(chain, &interp, swap_two_steps, "not in memory");
     expect_caught(chain, cpu, overwrite_an_operand, "another of its points reads");
     expect_caught(chain, cpu, shift_a_view, "outside a buffer");
+}
+
+static void lodge_for_too_long(Plan *plan) {
+    *result_of(plan, "y") = *result_of(plan, "x");
+}
+
+Test(memory, a_temporary_lodges_in_a_result_that_is_not_yet_written) {
+    static const char text[] =
+        "ENTRY e { a = s32[2000] parameter(0) x = s32[2000] reverse(a), dimensions={0}"
+        " y = s32[1000] slice(x), slice={[0:1000]} r = s32[2000] concatenate(y, y), dimensions={0} "
+        "}";
+    expect_plan(text, 0, 1);
+    expect_caught(text, &interp, lodge_for_too_long, "overwrites");
 }
 
 // On one stream, y could have the place of x, which is dead by then.

@@ -280,3 +280,21 @@ Test(operations, sharding_is_the_identity) {
                  "custom-call(a), custom_call_target=\"Sharding\", sharding={replicated}"),
            "{1, 2}", "{1, 2}");
 }
+
+Test(operations, fma_rounds_once) {
+    expect("ENTRY e { a = f32[2] parameter(0) b = f32[2] parameter(1) r = f32[2] fma(a, a, b) }",
+           "{4097, 3}; {-16785408, 1}", "{1, 10}");
+}
+
+Test(operations, powers_of_two_are_exact) {
+    expect(UNARY("f32[3]", "f32[3]", "exp2(a)"), "{13, -2, 0}", "{8192, 0.25, 1}");
+    expect(UNARY("f32[3]", "f32[3]", "log2(a)"), "{8192, 0.25, 0}", "{13, -2, -inf}");
+}
+
+// Threads that shared this sum once took in the initial value each.
+Test(operations, a_sum_of_narrow_integers_starts_once) {
+    expect(COMBINER("add", "u4", "add") "ENTRY e { a = u4[] parameter(0) b = u4[] parameter(1) "
+                                        "c = u4[100003] broadcast(a) r = u4[] reduce(c, b), "
+                                        "dimensions={0}, to_apply=add }",
+           "1; 5", "8");
+}

@@ -119,8 +119,20 @@ static Complex cube_root(Builder *b, Complex z) {
                       over(b, angle(b, z.im, z.re), number(b, z.re, 3)));
 }
 
+// What rounding takes from the angle would be many places of the result, so that is turned through
+// too.
 static Complex power_of_two(Builder *b, Complex z) {
-    return from_polar(b, apply(b, TENON_OP_EXP2, z.re), scaled(b, z.im, M_LN2));
+    Value *turn = scaled(b, z.im, M_LN2);
+    long double rest_of_ln2 = M_LN2l - (z.im->shape.type == TENON_F32 ? (float)M_LN2 : M_LN2);
+    Value *lost = build_op(b, TENON_OP_FMA, turn->shape, NULL, 3,
+                           (Value *[]){z.im, number(b, turn, M_LN2), negated(b, turn)});
+    lost = plus(b, lost, scaled(b, z.im, (double)rest_of_ln2));
+    Value *one = number(b, turn, 1);
+    Complex unit = complex_multiply(b, from_polar(b, one, turn), from_polar(b, one, lost));
+    Value *length = apply(b, TENON_OP_EXP2, z.re);
+    return (Complex){
+        times(b, unit.re, length),
+        zero_or_times(b, build_select(b, is(b, z.im, TENON_EQ, 0), z.im, unit.im), length)};
 }
 
 static Complex binary_logarithm(Builder *b, Complex z) {
