@@ -170,6 +170,41 @@ static int flushed(Program *program, tenon_type type, int x) {
     return program_emit(program, TENON_OP_MULTIPLY, type, x, one, -1);
 }
 
+static int with_number(Program *program, int code, tenon_type type, int x, uint32_t number) {
+    return program_emit(program, code, type, x, program_constant(program, 4, number), -1);
+}
+
+// By a multiplication, as Granlund and Montgomery showed. The divisor is from 2 to 2^31 - 1.
+static int quotient_of(Program *program, tenon_type type, int x, uint32_t divisor) {
+    int places = 32 - __builtin_clz(divisor - 1);
+    if (type == TENON_U32) {
+        uint64_t factor = (((UINT64_C(1) << places) - divisor) << 32) / divisor + 1;
+        int high = with_number(program, TENON_OP_MULTIPLY_HIGH, type, x, (uint32_t)factor);
+        int half = with_number(program, TENON_OP_SHIFT_RIGHT, type,
+                               program_emit(program, TENON_OP_SUBTRACT, type, x, high, -1), 1);
+        return with_number(program, TENON_OP_SHIFT_RIGHT, type,
+                           program_emit(program, TENON_OP_ADD, type, high, half, -1), places - 1);
+    }
+    uint64_t factor = (UINT64_C(1) << (31 + places)) / divisor + 1;
+    int high = with_number(program, TENON_OP_MULTIPLY_HIGH, type, x, (uint32_t)factor);
+    int below = with_number(program, TENON_OP_SHIFT_SIGNED, type,
+                            program_emit(program, TENON_OP_ADD, type, high, x, -1), places - 1);
+    return program_emit(program, TENON_OP_SUBTRACT, type, below,
+                        with_number(program, TENON_OP_SHIFT_SIGNED, type, x, 31), -1);
+}
+
+static int divide(Program *program, tenon_op op, tenon_type type, int x, int y) {
+    Variable divisor = program->variables[y];
+    if ((type != TENON_S32 && type != TENON_U32) || !divisor.is_constant || divisor.bits < 2 ||
+        divisor.bits > INT32_MAX)
+        return program_emit(program, op, type, x, y, -1);
+    int quotient = quotient_of(program, type, x, (uint32_t)divisor.bits);
+    if (op == TENON_OP_DIVIDE)
+        return quotient;
+    return program_emit(program, TENON_OP_SUBTRACT, type, x,
+                        program_emit(program, TENON_OP_MULTIPLY, type, quotient, y, -1), -1);
+}
+
 // The operands are in the computing type of `own`.
 static int compute(Program *program, const tenon_node *node, tenon_type own, const int in[3]) {
     tenon_type type = computing_type(own);
@@ -178,6 +213,9 @@ static int compute(Program *program, const tenon_node *node, tenon_type own, con
         return compare(program, node->compare, type, in[0], in[1]);
     case TENON_OP_LOGISTIC:
         return logistic(program, type, in[0]);
+    case TENON_OP_DIVIDE:
+    case TENON_OP_REMAINDER:
+        return divide(program, node->op, type, in[0], in[1]);
     case TENON_OP_CLAMP:
         return program_emit(program, TENON_OP_MINIMUM, type,
                             program_emit(program, TENON_OP_MAXIMUM, type, in[1], in[0], -1), in[2],

@@ -33,7 +33,7 @@ typedef struct Chain {
 static tenon_type any_type(Chain *chain) {
     static const tenon_type types[] = {TENON_PRED, TENON_S8,  TENON_U8,  TENON_S16, TENON_U16,
                                        TENON_S32,  TENON_U32, TENON_S64, TENON_U64, TENON_BF16,
-                                       TENON_F32,  TENON_F32, TENON_F64};
+                                       TENON_F16,  TENON_F32, TENON_F32, TENON_F64};
     return ONE_OF(&chain->random, types);
 }
 
@@ -46,13 +46,13 @@ static Value *operand_like(Chain *chain, Value *like) {
 
 // The sign of a NaN is anybody's choice, so nothing here lets it show.
 static Value *next_link(Chain *chain) {
-    static const tenon_op ops[] = {TENON_OP_ABS,        TENON_OP_NEGATE,      TENON_OP_NOT,
-                                   TENON_OP_FLOOR,      TENON_OP_ROUND_AWAY,  TENON_OP_SQRT,
-                                   TENON_OP_EXP,        TENON_OP_TANH,        TENON_OP_ADD,
-                                   TENON_OP_SUBTRACT,   TENON_OP_MULTIPLY,    TENON_OP_MAXIMUM,
-                                   TENON_OP_MINIMUM,    TENON_OP_AND,         TENON_OP_XOR,
-                                   TENON_OP_SHIFT_LEFT, TENON_OP_SHIFT_RIGHT, TENON_OP_SHIFT_SIGNED,
-                                   TENON_OP_FMA,        TENON_OP_SELECT,      TENON_OP_COMPARE};
+    static const tenon_op ops[] = {
+        TENON_OP_ABS,           TENON_OP_NEGATE,       TENON_OP_NOT,      TENON_OP_FLOOR,
+        TENON_OP_ROUND_AWAY,    TENON_OP_SQRT,         TENON_OP_EXP,      TENON_OP_TANH,
+        TENON_OP_ADD,           TENON_OP_SUBTRACT,     TENON_OP_MULTIPLY, TENON_OP_MAXIMUM,
+        TENON_OP_MINIMUM,       TENON_OP_AND,          TENON_OP_XOR,      TENON_OP_SHIFT_LEFT,
+        TENON_OP_SHIFT_RIGHT,   TENON_OP_SHIFT_SIGNED, TENON_OP_FMA,      TENON_OP_SIGN,
+        TENON_OP_MULTIPLY_HIGH, TENON_OP_DIVIDE,       TENON_OP_SELECT,   TENON_OP_COMPARE};
     Builder *b = &chain->builder;
     Value *x = chain->values[between(&chain->random, MAX(chain->count - 3, 0), chain->count - 1)];
     tenon_op op = ONE_OF(&chain->random, ops);

@@ -298,3 +298,16 @@ Test(operations, a_sum_of_narrow_integers_starts_once) {
                                         "dimensions={0}, to_apply=add }",
            "1; 5", "8");
 }
+
+#define BY_CONSTANT(type, op, divisor)                                             \
+    "ENTRY e { a = " type "[4] parameter(0) d = " type "[] constant(" divisor ") " \
+    "b = " type "[4] broadcast(d) r = " type "[4] " op "(a, b) }"
+
+Test(operations, division_by_a_constant) {
+    const char *ends = "{2147483647, -2147483648, -7, 6}";
+    expect(BY_CONSTANT("s32", "divide", "7"), ends, "{306783378, -306783378, -1, 0}");
+    expect(BY_CONSTANT("s32", "divide", "2"), ends, "{1073741823, -1073741824, -3, 3}");
+    expect(BY_CONSTANT("s32", "remainder", "2147483647"), ends, "{0, -1, -7, 6}");
+    expect(BY_CONSTANT("u32", "divide", "7"), "{4294967295, 7, 6, 0}", "{613566756, 1, 0, 0}");
+    expect(BY_CONSTANT("u32", "remainder", "1024"), "{4294967295, 1024, 6, 0}", "{1023, 0, 6, 0}");
+}

@@ -288,6 +288,8 @@ static const Stage *build_stage(const Compiler *compiler, VectorStage start, Box
         stage->totals = reserve_registers(compiler, stage);
     }
     share_work(compiler, stage);
+    if (is_one_plain_box(stage))
+        stage->stage.run = run_one_plain_box;
     return &stage->stage;
 }
 

@@ -6,7 +6,7 @@
 
 struct Native {
     const Assembler *assembler;
-    int entries[2]; // for a whole box, and for one that is short along its columns
+    int entries[2]; // for a whole box, and for one whose rows are short, or few if it is flat
     const Port *ports;
     int input_count;
     size_t frame;         // in scratch
@@ -17,10 +17,16 @@ struct Native {
 Route route_of(const Nest *nest, const Access *access, Box box) {
     int64_t across = access->strides[box.column_axis];
     bool is_load = access < nest->stores;
-    if (access->slot == TENON_POSITION || lookups_vary(access, box.column_axis) ||
-        !(across == 1 || (across == 0 && is_load)))
+    bool is_in_rows =
+        across == 1 || (across == 0 && is_load) || nest->extents[box.column_axis] == 1;
+    if (access->slot == TENON_POSITION || lookups_vary(access, box.column_axis) || !is_in_rows)
         return THROUGH_LANES;
-    bool may_drop = !is_load && access->lookup_count > 0;
+    if (box.is_flat) {
+        bool is_dense = across == 1 && access->strides[box.row_axis] == box.columns &&
+                        !lookups_vary(access, box.row_axis);
+        return is_dense || is_uniform_in(access, box) ? IN_PLACE : THROUGH_LANES;
+    }
+    bool may_drop = nest->loop->kind == TENON_LOOP_SCATTER && !is_load && access->lookup_count > 0;
     return may_drop || lookups_vary(access, box.row_axis) ? THROUGH_TABLE : IN_PLACE;
 }
 
@@ -42,8 +48,11 @@ static Port *make_ports(const Compiler *compiler, const VectorStage *stage) {
     int load_count = nest->loop->load_count;
     Port *ports = ALLOCATE(compiler->heap, Port, body->input_count + body->output_count);
     for (int i = 0; i < load_count; i++)
-        ports[i] = (Port){i, !varies_along(&nest->loads[i], stage->box.column_axis),
-                          route_of(nest, &nest->loads[i], stage->box) == THROUGH_TABLE};
+        ports[i] =
+            (Port){i,
+                   stage->box.is_flat ? is_uniform_in(&nest->loads[i], stage->box)
+                                      : !varies_along(&nest->loads[i], stage->box.column_axis),
+                   route_of(nest, &nest->loads[i], stage->box) == THROUGH_TABLE};
     for (int i = 0; i < body->output_count; i++) {
         Port port = {body->outputs[i]};
         port.is_indirect = stage->finishes && !nest->loop->initial &&
@@ -76,18 +85,20 @@ const Native *compile_native(const Compiler *compiler, VectorStage *stage) {
     Native *native = ALLOCATE(compiler->heap, Native, 1);
     *native = (Native){compiler->assembler, .ports = make_ports(compiler, stage),
                        .input_count = body->input_count};
-    Rows rows = {body->program, native->ports, body->input_count, body->output_count,
-                 stage->box.columns};
+    Rows rows = {body->program, native->ports, body->input_count, body->output_count};
     if (stage->finishes && stage->nest.loop->initial && stage->method == BY_ROWS) {
         rows.fold = stage->folding;
         rows.identity = stage->identity;
     }
+    Box box = stage->box;
+    const int64_t *extents = stage->nest.extents;
+    int64_t lengths[] = {box.columns * (box.is_flat ? box.rows : 1),
+                         box.is_flat ? extents[box.row_axis] % box.rows * box.columns
+                                     : extents[box.column_axis] % box.columns};
     size_t frame_bytes = 0;
-    for (int i = 0; i < 2 && rows.columns > 0; i++) {
+    for (int i = 0; i < 2 && (rows.columns = lengths[i]) > 0; i++)
         if ((native->entries[i] = emit_rows(compiler->assembler, &rows, &frame_bytes)) < 0)
             return NULL;
-        rows.columns = stage->nest.extents[stage->box.column_axis] % stage->box.columns;
-    }
     native->frame = reserve(&stage->stage.scratch_bytes, frame_bytes);
     reserve_tables(compiler, stage, native);
     return native;
@@ -125,8 +136,9 @@ static Track track_of_load(const Cursor *cursor, int which) {
     const Access *load = &stage->nest.loads[which];
     if (stage->routes[which] != THROUGH_LANES)
         return track_in_memory(cursor, load, stage->routes[which]);
-    bool has_rows = varies_along(load, stage->box.row_axis);
-    int64_t columns = stage->native->ports[which].is_broadcast ? 1 : cursor->columns;
+    bool is_broadcast = stage->native->ports[which].is_broadcast;
+    bool has_rows = stage->box.is_flat ? !is_broadcast : varies_along(load, stage->box.row_axis);
+    int64_t columns = is_broadcast ? 1 : cursor->columns;
     char *lanes = cursor->work->scratch + stage->body->homes[which];
     copy_into_lanes(cursor, which, lanes, has_rows ? cursor->rows : 1, columns);
     return (Track){lanes, has_rows ? columns * load->bytes : 0};
@@ -160,12 +172,61 @@ void run_native_box(const Cursor *cursor) {
         tracks[i] = track_of_load(cursor, i);
     for (int i = 0; i < loop->store_count; i++)
         tracks[native->input_count + i] = tracks[loop->load_count + i] = track_of_output(cursor, i);
-    function_at(native->assembler,
-                native->entries[cursor->columns != stage->box.columns])(frame, cursor->rows, NULL);
+    Box box = stage->box;
+    bool is_short = box.is_flat ? cursor->rows != box.rows : cursor->columns != box.columns;
+    function_at(native->assembler, native->entries[is_short])(frame, box.is_flat ? 1 : cursor->rows,
+                                                              NULL);
     for (int i = 0; loop->kind == TENON_LOOP_MAP && i < loop->store_count; i++)
         if (stage->routes[loop->load_count + i] == THROUGH_LANES)
             store_box(
                 cursor, &stage->nest.stores[i],
                 (Lanes){cursor->work->scratch + stage->body->homes[stage->body->outputs[i]], BLOCK},
                 cursor->rows, cursor->columns);
+}
+
+// ---- Small loops -------------------------------------------------------------------------------
+
+// Totals are kept where they are to be stored, which must then be of no use to the loads.
+bool is_one_plain_box(const VectorStage *stage) {
+    const Nest *nest = &stage->nest;
+    const tenon_loop *loop = nest->loop;
+    bool folds = loop->initial && stage->method == BY_ROWS &&
+                 nest->stores->bytes == size_of(stage->folding.type);
+    if (!stage->finishes || stage->outer_boxes * stage->inner_boxes > 1 ||
+        (loop->combiner && !folds))
+        return false;
+    for (int i = 0; i < loop->load_count + (folds ? 0 : loop->store_count); i++) {
+        const Access *access = &nest->loads[i];
+        if (access->lookup_count > 0 || stage->routes[i] != IN_PLACE ||
+            (folds && access->slot == nest->stores->slot))
+            return false;
+    }
+    return nest->stores->lookup_count == 0;
+}
+
+static Track track_at_corner(const VectorStage *stage, const Work *work, const Access *access) {
+    return (Track){access_pointer(access, work, access_origin(access, work)),
+                   stride_along(access, stage->box.row_axis) * access->bytes};
+}
+
+// A loop of a few dozen points would spend most of its time on a cursor.
+void run_one_plain_box(const Stage *base, const Work *work, int64_t task) {
+    const VectorStage *stage = (const VectorStage *)base;
+    const Native *native = stage->native;
+    const Nest *nest = &stage->nest;
+    Track *tracks = (Track *)(work->scratch + native->frame);
+    for (int i = 0; i < nest->loop->load_count; i++)
+        tracks[i] = track_at_corner(stage, work, &nest->loads[i]);
+    Track *stores = tracks + native->input_count;
+    for (int i = 0; i < nest->loop->store_count; i++)
+        stores[i] = track_at_corner(stage, work, &nest->stores[i]);
+    if (nest->loop->initial) {
+        uint64_t initial = 0;
+        copy_element(&initial, access_pointer(nest->initial, work, nest->initial->offset),
+                     nest->initial->bytes);
+        for (int64_t row = 0; row < stage->box.rows; row++)
+            copy_element(stores->pointer + row * stores->row_bytes, &initial, nest->initial->bytes);
+    }
+    function_at(native->assembler,
+                native->entries[0])((char *)tracks, stage->box.is_flat ? 1 : stage->box.rows, NULL);
 }

@@ -39,7 +39,8 @@ static double reduction_cost(const Nest *nest, Box box, bool has_fold) {
     const tenon_loop *loop = nest->loop;
     double operations = loop->combiner->node_count + 1;
     if (loop->kind == TENON_LOOP_SCATTER)
-        return has_fold || loop->combiner->node_count == 0 ? 0 : 8 * operations;
+        return (lookups_vary(nest->stores, box.column_axis) ? 12 : 0) +
+               (has_fold || loop->combiner->node_count == 0 ? 0 : 8 * operations);
     if (!is_inner(nest, box.column_axis))
         return operations * cycles_per_vector_point +
                (is_inner(nest, box.row_axis) ? 4 / (double)box.columns : 0);
@@ -108,6 +109,11 @@ static double native_cost(const Nest *nest, Box box, Style style) {
     const tenon_loop *loop = nest->loop;
     double columns = average_size(nest, box.column_axis, box.columns);
     double rows = average_size(nest, box.row_axis, box.rows);
+    double shared_rows = rows; // that one filling of lanes serves for
+    if (box.is_flat) {
+        columns *= rows;
+        rows = 1;
+    }
     double vectors = (double)divide_up((int64_t)columns, style.native_lanes);
     int operations = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
     double per_row = 1 + vectors * operations * 0.5;
@@ -121,9 +127,9 @@ static double native_cost(const Nest *nest, Box box, Style style) {
             (stride_along(access, box.row_axis) != 0 || access->lookup_count > 0))
             per_point += access_cost(access, box);
         else if (route == THROUGH_LANES)
-            per_point += access_cost(access, box) / rows;
+            per_point += access_cost(access, box) / shared_rows;
         // Part of a cache line at a time, from rows that are far apart.
-        else if (llabs(stride_along(access, box.row_axis)) > 4 * box.columns &&
+        else if (!box.is_flat && llabs(stride_along(access, box.row_axis)) > 4 * box.columns &&
                  access->strides[box.column_axis] != 0)
             per_row += 3;
     }
@@ -167,15 +173,18 @@ static int64_t even_share(int64_t extent, int64_t limit, int64_t unit) {
                : MIN(round_up(divide_up(extent, divide_up(extent, limit)), unit), limit);
 }
 
+// A transpose wants boxes that are about square, and so narrow.
+typedef enum Form { WIDE, NARROW, FLAT } Form;
+
 // With no lanes to fill, a box can be larger than a register.
-static Box make_box(const Nest *nest, Style style, int down, int across, bool is_narrow) {
-    enum { NARROW = 32 }; // for transposes, which want boxes that are about square
-    Box box = {down, across, 1, 1};
+static Box make_box(const Nest *nest, Style style, int down, int across, Form form) {
+    enum { NARROW_COLUMNS = 32 };
+    Box box = {down, across, 1, nest->extents[across], form == FLAT};
     bool is_roomy = style.native_lanes > 0 && !needs_lanes(nest, box, style.has_fold);
     int64_t capacity = is_roomy ? MAX_NATIVE_BOX_POINTS : style.capacity;
     bool has_totals_in_lanes = nest->loop->initial && !is_inner(nest, across);
     box.columns = even_share(nest->extents[across],
-                             is_narrow             ? NARROW
+                             form == NARROW        ? NARROW_COLUMNS
                              : has_totals_in_lanes ? style.capacity
                                                    : capacity,
                              BLOCK);
@@ -187,13 +196,23 @@ static Box make_box(const Nest *nest, Style style, int down, int across, bool is
     return box;
 }
 
+static Form last_form(const Nest *nest, Style style, int down, int across) {
+    if (down == NO_AXIS)
+        return WIDE;
+    return style.native_lanes > 0 && nest->loop->kind == TENON_LOOP_MAP &&
+                   nest->extents[across] < BLOCK
+               ? FLAT
+               : NARROW;
+}
+
 Box choose_box(const Nest *nest, Style style, double *out_cost) {
     Box best = {NO_AXIS, 0, 1, 1};
     *out_cost = 1e300;
     for (int across = nest->rank - 1; across >= 0; across--) {
         for (int down = NO_AXIS; down < nest->rank; down++) {
-            for (int narrow = 0; down != across && narrow <= (down != NO_AXIS); narrow++) {
-                Box box = make_box(nest, style, down, across, narrow);
+            for (Form form = WIDE; down != across && form <= last_form(nest, style, down, across);
+                 form++) {
+                Box box = make_box(nest, style, down, across, form);
                 if ((down != NO_AXIS && box.rows == 1) || !is_allowed(nest, box, style))
                     continue;
                 double cost = style.native_lanes ? native_cost(nest, box, style)

@@ -21,6 +21,7 @@ enum { MAX_BOX_POINTS = 2048, MAX_NATIVE_BOX_POINTS = 8192 };
 typedef struct Box {
     int row_axis, column_axis; // the first may be NO_AXIS
     int64_t rows, columns;
+    bool is_flat; // machine code takes its short rows as one long one
 } Box;
 
 // How a reduction takes in a box.
@@ -148,6 +149,8 @@ bool can_finish_natively(const Nest *nest, Box box, bool has_fold);
 // NULL if the body has an operation that it lacks.
 const Native *compile_native(const Compiler *compiler, VectorStage *stage);
 void run_native_box(const Cursor *cursor);
+bool is_one_plain_box(const VectorStage *stage);
+void run_one_plain_box(const Stage *base, const Work *work, int64_t task);
 
 // Leaves the body's outputs in their lanes, unless machine code finishes with them.
 static inline void run_body(const Cursor *cursor) {

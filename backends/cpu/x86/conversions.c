@@ -67,13 +67,27 @@ static Value bf16_of_f32(Emitter *emitter, Value x) {
     return blend(emitter, compute_with(emitter, VCMPPS, x, x, IS_ORDERED), nearest, quiet_nan);
 }
 
+// The instruction has no form with its result where the others have theirs, so it goes by the
+// frame.
+static Value f16_of_f32(Emitter *emitter, Value x) {
+    Operand cells = take_cells(emitter, emitter->copies);
+    Action convert = {ACTION_STORE, VCVTPS2PH,
+                      .in = {pack_lanes(emitter, x, 4), NO_VALUE, NO_VALUE}, 0, cells};
+    add_action(emitter, convert, REGISTER_BYTES);
+    Opcode load = emitter->is_scalar ? VMOVD_LOAD : VMOVUPS_LOAD | HALF_WIDTH;
+    Action fetch = {ACTION_COMPUTE, load, .in = {NO_VALUE, NO_VALUE, NO_VALUE}, NO_IMMEDIATE,
+                    cells};
+    return unpack_lanes(emitter, add_action(emitter, fetch, REGISTER_BYTES), 2);
+}
+
 Value lower_conversion(Emitter *emitter, tenon_type from, tenon_type to, Value value) {
     if (!is_float(from))
         return from_integer(emitter, from, to, value);
     if (from == TENON_BF16)
         return shift(emitter, VPSLLVD, value, 16);
     if (from == TENON_F16)
-        return NO_VALUE;
+        return unpack_lanes(
+            emitter, compute(emitter, VCVTPH2PS, NO_VALUE, pack_lanes(emitter, value, 2)), 4);
     switch (to) {
     case TENON_F64:
         return widen_to_f64(emitter, VCVTPS2PD, value);
@@ -81,6 +95,8 @@ Value lower_conversion(Emitter *emitter, tenon_type from, tenon_type to, Value v
         return narrow_from_f64(emitter, VCVTPD2PS, value);
     case TENON_BF16:
         return bf16_of_f32(emitter, value);
+    case TENON_F16:
+        return f16_of_f32(emitter, value);
     case TENON_S32:
         return s32_of_float(emitter, size_of(from), value);
     default:

@@ -48,6 +48,11 @@ static Value extreme(Emitter *emitter, bool is_maximum, tenon_type type, Value a
     return blend(emitter, is_greater(emitter, type, a, b), is_maximum ? a : b, is_maximum ? b : a);
 }
 
+static Value sign_of(Emitter *emitter, tenon_type type, Value x) {
+    x = extreme(emitter, false, type, x, splat(emitter, size_of(type), 1));
+    return is_signed(type) ? extreme(emitter, true, type, x, splat(emitter, 1, UINT8_MAX)) : x;
+}
+
 static Value product(Emitter *emitter, int bytes, Value a, Value b) {
     if (bytes < 8)
         return emitter->lane_bytes == 1 ? NO_VALUE
@@ -57,6 +62,20 @@ static Value product(Emitter *emitter, int bytes, Value a, Value b) {
     Value second = compute(emitter, VPMULUDQ, compute(emitter, VPSRLVQ, b, half), a);
     Value crossed = compute(emitter, VPSLLVQ, compute(emitter, VPADDQ, first, second), half);
     return compute(emitter, VPADDQ, compute(emitter, VPMULUDQ, a, b), crossed);
+}
+
+// The instruction multiplies the even elements into 64 bits each.
+static Value high_product(Emitter *emitter, tenon_type type, Value a, Value b) {
+    enum { ODD_ELEMENTS = 0xaa };
+    Opcode multiply = is_signed(type) ? VPMULDQ : VPMULUDQ;
+    Value half = splat(emitter, 8, 32);
+    Value even = compute(emitter, VPSRLVQ, compute(emitter, multiply, a, b), half);
+    if (emitter->lane_bytes == 8)
+        return even;
+    a = compute(emitter, VPSRLVQ, a, half);
+    return compute_with(emitter, VPBLENDD, even,
+                        compute(emitter, multiply, a, compute(emitter, VPSRLVQ, b, half)),
+                        ODD_ELEMENTS);
 }
 
 // The instructions treat an amount that is too large as the operations do. Small elements are
@@ -83,6 +102,10 @@ Value lower_integer(Emitter *emitter, int code, tenon_type type, const Datum in[
         return compute(emitter, differences[bytes], a, b);
     case TENON_OP_MULTIPLY:
         return product(emitter, bytes, a, b);
+    case TENON_OP_MULTIPLY_HIGH:
+        return bytes == 4 ? high_product(emitter, type, a, b) : NO_VALUE;
+    case TENON_OP_SIGN:
+        return sign_of(emitter, type, a);
     case TENON_OP_NEGATE:
         return compute(emitter, differences[bytes], splat(emitter, 1, 0), a);
     case TENON_OP_ABS:

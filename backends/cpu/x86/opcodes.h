@@ -1,4 +1,4 @@
-// The instructions that the plugin's machine code uses: AVX2 and FMA, under Intel's names.
+// The instructions that the plugin's machine code uses: AVX2, FMA and F16C, under Intel's names.
 
 #ifndef TENON_CPU_X86_OPCODES_H
 #define TENON_CPU_X86_OPCODES_H
@@ -40,6 +40,8 @@ typedef enum Opcode {
     VROUNDPD = PACKED_3A | 0x09,
     VCVTPS2PD = MAP_0F | 0x5a,
     VCVTPD2PS = PACKED | 0x5a,
+    VCVTPH2PS = PACKED_38 | 0x13,
+    VCVTPS2PH = PACKED_3A | 0x1d,
     VCVTDQ2PS = MAP_0F | 0x5b,
     VCVTTPS2DQ = MAP_0F | PREFIX_F3 | 0x5b,
     VCVTDQ2PD = MAP_0F | PREFIX_F3 | 0xe6,
@@ -48,6 +50,7 @@ typedef enum Opcode {
     VPAND = PACKED | 0xdb | COMMUTES,
     VPOR = PACKED | 0xeb | COMMUTES,
     VPXOR = PACKED | 0xef | COMMUTES,
+    VPBLENDD = PACKED_3A | 0x02,
     VPBLENDVB = PACKED_3A | 0x4c,
 
     VPADDB = PACKED | 0xfc | COMMUTES,
@@ -61,6 +64,7 @@ typedef enum Opcode {
     VPMULLW = PACKED | 0xd5 | COMMUTES,
     VPMULLD = PACKED_38 | 0x40 | COMMUTES,
     VPMULUDQ = PACKED | 0xf4 | COMMUTES,
+    VPMULDQ = PACKED_38 | 0x28 | COMMUTES,
     VPMINSB = PACKED_38 | 0x38 | COMMUTES,
     VPMINSW = PACKED | 0xea | COMMUTES,
     VPMINSD = PACKED_38 | 0x39 | COMMUTES,
