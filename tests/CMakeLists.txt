@@ -58,10 +58,4 @@ endif()
 add_executable(random-programs random/main.c)
 target_link_libraries(random-programs PRIVATE test-support tenon-core)
 
-# It replaces malloc, as the sanitizers do.
-if(NOT TENON_SANITIZE)
-  add_executable(test-warm-run warm_run.c)
-  target_link_libraries(test-warm-run PRIVATE tenon)
-  set_target_properties(test-warm-run PROPERTIES ENABLE_EXPORTS ON C_VISIBILITY_PRESET default)
-  add_test(NAME warm_run COMMAND test-warm-run ${PROJECT_SOURCE_DIR}/examples/spirals.hlo)
-endif()
+add_subdirectory(endurance)

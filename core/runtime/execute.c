@@ -101,6 +101,7 @@ static tenon_status run_fallback(const Executor *executor, const Step *step) {
 // ---- Blocks ------------------------------------------------------------------------------------
 
 static tenon_status run_block(const Executor *executor, const Block *block) {
+    TRY(check_stop(executor));
     for (int i = 0; i < block->steps.count;) {
         const Step *step = block->steps.at[i];
         if (step->stretch)
@@ -118,6 +119,10 @@ static tenon_status run_block(const Executor *executor, const Block *block) {
         i += step->stretch ? step->stretch->step_count : 1;
     }
     return TENON_OK;
+}
+
+void tenon_stop_runs(tenon_stop *stop) {
+    __atomic_store_n(&stop->is_set, 1, __ATOMIC_RELAXED);
 }
 
 tenon_status execute(const tenon_executable *executable, Context *context, const tenon_call *call,

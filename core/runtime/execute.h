@@ -38,6 +38,13 @@ void release_recordings(const tenon_executable *executable, Context *context);
 // stretch.c, for replay.c: the steps, one by one.
 tenon_status launch_stretch(const Executor *executor, const Stretch *stretch);
 
+static inline tenon_status check_stop(const Executor *executor) {
+    const tenon_stop *stop = executor->call->stop;
+    if (stop && __atomic_load_n(&stop->is_set, __ATOMIC_RELAXED))
+        return error_set(executor->error, TENON_STOPPED, "the run was stopped");
+    return TENON_OK;
+}
+
 static inline const tenon_address *addresses_of(const Executor *executor, const Step *step) {
     return executor->context->addresses + step->first_address;
 }

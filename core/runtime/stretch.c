@@ -76,8 +76,10 @@ static tenon_status launch_step(const Executor *executor, const Step *step) {
 }
 
 static tenon_status launch_steps(const Executor *executor, Step *const *steps, int count) {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        TRY(check_stop(executor));
         TRY(blame_step(executor, steps[i], launch_step(executor, steps[i])));
+    }
     return TENON_OK;
 }
 
@@ -153,11 +155,20 @@ static tenon_status profile_stretch(const Executor *executor, const Stretch *str
     return TENON_OK;
 }
 
+// In rounds, between which the run can be stopped.
 static tenon_status repeat_kernel(const Executor *executor, const Step *step, int64_t times) {
+    const double work_of_a_round = 1e7;
+    const tenon_step *size = executor->executable->summary.steps[step->number];
+    int64_t round = 1 + (int64_t)(work_of_a_round / (1 + size->operations + size->bytes));
     tenon_launch arguments = arguments_of(executor, step);
-    return blame_step(executor, step,
-                      executor->plugin->repeat(executor->backend, executor->context->streams[0],
-                                               step->kernel, &arguments, times, executor->error));
+    for (; times > 0; times -= round) {
+        TRY(check_stop(executor));
+        TRY(blame_step(executor, step,
+                       executor->plugin->repeat(executor->backend, executor->context->streams[0],
+                                                step->kernel, &arguments, MIN(times, round),
+                                                executor->error)));
+    }
+    return TENON_OK;
 }
 
 tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64_t times) {
@@ -169,6 +180,7 @@ tenon_status run_stretch(const Executor *executor, const Stretch *stretch, int64
         stretch->steps[0]->kind == STEP_KERNEL)
         return repeat_kernel(executor, stretch->steps[0], times);
     while (times > 0) {
+        TRY(check_stop(executor));
         bool replayed = false;
         if (executor->context->replays && times >= stretch->unrolled)
             TRY(replay_stretch(executor, stretch, &replayed));

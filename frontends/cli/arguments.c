@@ -91,8 +91,8 @@ static const Option options[KEY_COUNT] = {
     [SEED] = {"--seed", NULL, "SEED", TAKES_CASES,
               "for that choice, and for the inputs (default: 0)"},
     [JOBS] = {"--jobs", "-j", "N", TAKES_CASES, "cases at once (default: 1)"},
-    [TIMEOUT] = {"--timeout", NULL, "SECONDS", TAKES_CASES,
-                 "after which a case has hung (default: 120)"},
+    [TIMEOUT] = {"--timeout", NULL, "SECONDS", TAKES_TIMEOUT,
+                 "for the run, or for each case (default: none, or 120)"},
     [EXPECTED_FAILURES] = {"--expect-failures", NULL, "FILE", TAKES_CASES,
                            "names or patterns of cases that fail, one on a line"},
     [FAILURES] = {"--failures", NULL, "FOLDER", TAKES_CASES,
@@ -298,7 +298,7 @@ static void add_operand(const Command *command, Arguments *arguments, const char
 Arguments parse_arguments(const Command *command, int count, char **words) {
     Arguments arguments = {.inputs = allocate(count, sizeof(char *)),
                            .jobs = 1,
-                           .timeout = 120,
+                           .timeout = command->takes & TAKES_CASES ? 120 : 0,
                            .failures = "tenon-failures",
                            .rtol = -1,
                            .atol = -1};

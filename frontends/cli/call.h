@@ -15,6 +15,8 @@ typedef struct Call {
 Call create_call(const Compiled *compiled);
 // Puts on the device the inputs that are not there. The arrays may be released afterwards.
 void fill_inputs(Call *call, const Compiled *compiled, const Arrays *inputs);
+// stopping.c. Exits if the run fails, takes longer than --timeout, or meets Ctrl-C.
+void run_until_stopped(const Arguments *arguments, const Compiled *compiled, tenon_call call);
 // Releases the results and the donated inputs, ready for another run.
 void reset_call(Call *call);
 void release_call(Call *call);

@@ -38,6 +38,7 @@ enum {
     TAKES_TARGET = 64,
     TAKES_HTML = 128,
     TAKES_CASES = 256,
+    TAKES_TIMEOUT = 512,
     TAKES_EXPECTED = 1 << 12,
     TAKES_OTHER_SIDE = 1 << 13,
     TAKES_PROJECT = 1 << 14,

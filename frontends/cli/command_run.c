@@ -107,12 +107,13 @@ static void save_results(const char *path, const tenon_program *program, const A
         write_npz(path, results);
 }
 
-static Arrays compute_results(const Compiled *compiled, Arrays *inputs) {
+static Arrays compute_results(const Arguments *arguments, const Compiled *compiled,
+                              Arrays *inputs) {
     Call call = create_call(compiled);
     fill_inputs(&call, compiled, inputs);
     release_arrays(inputs);
+    run_until_stopped(arguments, compiled, call.call);
     tenon_error error;
-    require(tenon_run(compiled->executable, &call.call, &error), &error);
     Arrays results = {allocate(call.call.result_count, sizeof(Array)), call.call.result_count};
     for (int i = 0; i < results.count; i++) {
         tenon_shape shape = tenon_buffer_shape(call.call.results[i]);
@@ -136,7 +137,7 @@ void command_run(const Arguments *arguments) {
     Arrays expected =
         arguments->expect ? read_saved_results(arguments->expect, compiled.program) : (Arrays){0};
     warn_of_fallbacks(&compiled);
-    Arrays results = compute_results(&compiled, &inputs);
+    Arrays results = compute_results(arguments, &compiled, &inputs);
     if (arguments->output)
         save_results(arguments->output, compiled.program, &results);
     json_t *mismatches = arguments->expect

@@ -22,6 +22,8 @@ target_compile_definitions(test-interp-entry PRIVATE tenon_plugin_entry=interp_p
 target_link_libraries(test-interp-entry PUBLIC tenon-interpreter)
 test_plugin(spartan spartan.c test-interp-entry)
 test_manifest(spartan)
+test_plugin(failing failing.c test-interp-entry)
+test_manifest(failing)
 
 foreach(fault overrun underrun last_element written_input unwritten_output wrong_rounding
               nan_handling signed_zero inaccurate past_a_warp in_place crash hang stream_race leak

@@ -141,6 +141,16 @@ def test_a_profile_counts_and_places_each_step(tenon, tmp_path, device):
     assert "'square' at <model>.py:7" in tenon(*words).stdout
 
 
+def test_a_run_is_stopped_by_its_timeout_and_by_ctrl_c(tenon, tmp_path):
+    (tmp_path / "loop.hlo").write_text(
+        LOOPED_PRODUCT.replace("constant(20)", "constant(2000000000)")
+    )
+    words = ["run", "loop.hlo", "--random", 0, "-o", "never.npz"]
+    assert "its time was up" in tenon(*words, "--timeout", 1, status=1).stderr
+    tenon(*words, under=["timeout", "--preserve-status", "--signal=INT", "1"], status=130)
+    assert not (tmp_path / "never.npz").exists()
+
+
 def test_devices_says_why_a_plugin_is_skipped(tenon, tmp_path):
     (tmp_path / "gpu.plugin").write_text("name = gpu\nlibrary = libgone.so\n")
     env = os.environ | {"TENON_PLUGIN_PATH": str(tmp_path), "TENON_CPU_ISA": "portable"}

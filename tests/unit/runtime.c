@@ -283,3 +283,37 @@ Test(runtime, many_threads_get_the_same_bits_from_one_executable) {
     cr_expect_float_eq(callers[0].sums[0], 109544237.4, 200);
     tenon_executable_release(executable);
 }
+
+static void *stop_soon(void *stop) {
+    nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    tenon_stop_runs(stop);
+    return NULL;
+}
+
+#define ENDLESS(direction, limit)                                                                \
+    "test { s = (s64[], s32[2]) parameter(0) i = s64[] get-tuple-element(s), index=0"            \
+    " n = s64[] constant(" limit ") r = pred[] compare(i, n), direction=" direction " }"         \
+    "step { s = (s64[], s32[2]) parameter(0) i = s64[] get-tuple-element(s), index=0"            \
+    " a = s32[2] get-tuple-element(s), index=1 one = s64[] constant(1) j = s64[] add(i, one)"    \
+    " b = s32[2] multiply(a, a) r = (s64[], s32[2]) tuple(j, b) }"                               \
+    "ENTRY e { a = s32[2] parameter(0) i = s64[] constant(0) s = (s64[], s32[2]) tuple(i, a)"    \
+    " w = (s64[], s32[2]) while(s), condition=test, body=step r = s32[2] get-tuple-element(w), " \
+    "index=1 }"
+
+Test(runtime, another_thread_can_stop_a_loop, .timeout = 60) {
+    const char *const loops[] = {ENDLESS("LT", "1000000000000000"), ENDLESS("GE", "0")};
+    const Setting *const settings[] = {&cpu, &(Setting){"interp"}};
+    for (int i = 0; i < 4; i++) {
+        tenon_executable *executable = compile_text(loops[i % 2], settings[i / 2]);
+        tenon_buffer *input = new_pair(device_for(settings[i / 2]), 1, 1), *result = NULL;
+        tenon_stop stop = {0};
+        pthread_t thread;
+        cr_assert_eq(pthread_create(&thread, NULL, stop_soon, &stop), 0);
+        tenon_call call = {sizeof call, 1, &input, 1, &result, .stop = &stop};
+        cr_expect_eq(tenon_run(executable, &call, &error), TENON_STOPPED);
+        cr_expect_null(result);
+        pthread_join(thread, NULL);
+        tenon_buffer_release(input);
+        tenon_executable_release(executable);
+    }
+}

@@ -612,8 +612,7 @@ typedef struct tenon_plugin {
     // Optional, for a device whose arrays are dense and in host memory: where the host sees one.
     void *(*expose)(tenon_backend *backend, tenon_address address);
 
-    // Optional: `launch`, so many times over, for a loop whose body is one kernel. That is 2 or
-    // more.
+    // Optional: `launch`, once or more in a row, for a loop whose body is one kernel.
     tenon_status (*repeat)(tenon_backend *backend, tenon_stream *stream, const tenon_kernel *kernel,
                            const tenon_launch *launch, int64_t times, tenon_error *error);
 } tenon_plugin;

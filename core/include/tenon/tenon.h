@@ -43,6 +43,7 @@ typedef enum tenon_status {
     TENON_OUT_OF_MEMORY = 4, // on the host or on the device
     TENON_DEVICE_FAILED = 5, // a device could not be opened, or failed at its work
     TENON_INTERNAL = 6,      // a bug in Tenon
+    TENON_STOPPED = 7,       // by tenon_stop_runs
 } tenon_status;
 
 typedef struct tenon_error {
@@ -547,6 +548,15 @@ typedef struct tenon_callbacks {
 // A hint, for a device that several runs share.
 typedef enum tenon_priority { TENON_ORDINARY = 0, TENON_URGENT = 1 } tenon_priority;
 
+// Ends the runs that were given it, with TENON_STOPPED, before their next step. What a device has
+// already been given is finished first. It starts as zeros, and stays set.
+typedef struct tenon_stop {
+    int32_t is_set;
+} tenon_stop;
+
+// From any thread, or from a signal's handler.
+TENON_API void tenon_stop_runs(tenon_stop *stop);
+
 typedef struct tenon_call {
     size_t size;
     int32_t input_count;
@@ -575,6 +585,8 @@ typedef struct tenon_call {
     // on the device. It is not told of loops and branches, but of the steps in them.
     void (*step_done)(void *context, int32_t step);
     void *step_context;
+
+    const tenon_stop *stop; // may be NULL
 } tenon_call;
 
 #define TENON_ARENA_ALIGNMENT 64

@@ -1,54 +1,16 @@
 // With the caller's own memory for inputs, results and the arena, a warm run allocates nothing.
-// This program counts by standing in for the C library's allocator.
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tenon/tenon.h"
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *memory, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-
-static atomic_long allocations;
-
-void *malloc(size_t size) {
-    allocations++;
-    return __libc_malloc(size);
-}
-
-void *calloc(size_t count, size_t size) {
-    allocations++;
-    return __libc_calloc(count, size);
-}
-
-void *realloc(void *memory, size_t size) {
-    allocations++;
-    return __libc_realloc(memory, size);
-}
-
-void *aligned_alloc(size_t alignment, size_t size) {
-    allocations++;
-    return __libc_memalign(alignment, size);
-}
-
-int posix_memalign(void **memory, size_t alignment, size_t size) {
-    *memory = aligned_alloc(alignment, size);
-    return *memory == NULL;
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+#include "allocator.h"
+#include "scenario.h"
 
 static tenon_error error;
 
 static void check(tenon_status status) {
-    if (status != TENON_OK) {
-        fprintf(stderr, "%s\n", error.message);
-        exit(1);
-    }
+    expect(status == TENON_OK, "%s", error.message);
 }
 
 static tenon_buffer *wrap_new(tenon_device *device, tenon_shape shape, void **out_memory) {
@@ -67,9 +29,9 @@ int main(int count, char **words) {
     check(tenon_runtime_create(NULL, &runtime, &error));
     check(tenon_device_open(runtime, "cpu", &device, &error));
     check(tenon_program_load(words[count - 1], &program, &error));
-    long before_compile = allocations;
+    long before_compile = allocation_count;
     check(tenon_compile(device, program, NULL, &executable, &error));
-    bool sees_the_library = allocations > before_compile;
+    bool sees_the_library = allocation_count > before_compile;
 
     void *memory[5];
     tenon_buffer *input = wrap_new(device, tenon_program_parameter(program, 0)->shape, &memory[0]);
@@ -88,9 +50,9 @@ int main(int count, char **words) {
 
     float *accuracy = memory[2];
     *accuracy = 0;
-    long before_run = allocations;
+    long before_run = allocation_count;
     check(tenon_run(executable, &call, &error));
-    long during_run = allocations - before_run;
+    long during_run = allocation_count - before_run;
     printf("%ld allocations in a warm run; accuracy %.3f\n", during_run, *accuracy);
     return sees_the_library && during_run == 0 && *accuracy > 0.95 ? 0 : 1;
 }
