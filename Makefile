@@ -13,7 +13,7 @@ MAKEFLAGS += --no-print-directory
 build:
 	@scripts/install-packages build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --parallel $(JOBS)
+	cmake --build $(BUILD) --parallel $(JOBS) $(if $(TARGETS),--target $(TARGETS))
 
 demo: build
 	$(BUILD)/bin/tenon devices
@@ -26,6 +26,9 @@ test: $(BUILD)/venv/installed
 	@$(MAKE) build CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON"
 	@$(MAKE) build BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON \
 	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DTENON_SANITIZE=address,undefined"
+	@$(MAKE) build BUILD=$(BUILD)/threads TARGETS=test-threads CMAKE_FLAGS="$(CMAKE_FLAGS) \
+	    -DTENON_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DTENON_SANITIZE=thread"
+	ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS) -R threads
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
 	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py \

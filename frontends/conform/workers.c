@@ -14,10 +14,14 @@
 
 #include "conform/conform.h"
 
+// Some drivers keep every kernel that they have loaded, until the process has no room to map more.
+enum { CASES_PER_WORKER = 500 };
+
 typedef struct Worker {
     pid_t process; // 0 if there is none
     int socket;
     int number; // of its case
+    int case_count;
     double deadline;
 } Worker;
 
@@ -74,6 +78,7 @@ static void start_worker(Pool *pool, Worker *worker) {
     if (worker->process == 0)
         serve(pool, sockets[1]);
     worker->socket = sockets[0];
+    worker->case_count = 0;
     struct pollfd wait = {worker->socket, POLLIN};
     bool answers = poll(&wait, 1, (int)pool->arguments->timeout * 1000) > 0;
     if (answers && recv(worker->socket, &pool->device, sizeof(Identity), 0) == sizeof(Identity))
@@ -102,8 +107,9 @@ static void take_outcome(Pool *pool, Worker *worker, bool answers) {
     pool->finished++;
     if (answers && recv(worker->socket, outcome, sizeof *outcome, 0) == sizeof *outcome) {
         // A device that has failed may stay so.
-        if (outcome->verdict == VERDICT_FAILED)
-            end_worker(worker, true);
+        bool has_failed = outcome->verdict == VERDICT_FAILED;
+        if (has_failed || ++worker->case_count == CASES_PER_WORKER)
+            end_worker(worker, has_failed);
         return;
     }
     int status = end_worker(worker, !answers);
