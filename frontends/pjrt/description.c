@@ -78,6 +78,11 @@ Error *executable_parameter_memories(RaggedListArgs *args) {
 }
 
 // Constants count as code, as they do in XLA.
+Error *executable_code_size(SizeArgs *args) {
+    args->answer = tenon_executable_plan(((Executable *)args->object)->compiled)->constant_bytes;
+    return NULL;
+}
+
 Error *executable_footprint(FootprintArgs *args) {
     const tenon_program *program = args->executable->program;
     const tenon_plan *plan = tenon_executable_plan(args->executable->compiled);

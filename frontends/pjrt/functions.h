@@ -41,6 +41,7 @@
     X(41, executable_name, StringArgs)                \
     X(42, answer_one, SizeArgs)                       \
     X(44, executable_result_count, SizeArgs)          \
+    X(45, executable_code_size, SizeArgs)             \
     X(47, executable_result_memories, RaggedListArgs) \
     X(48, executable_program, ProgramArgs)            \
     X(49, executable_serialize, LoanArgs)             \

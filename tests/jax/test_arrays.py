@@ -1,6 +1,8 @@
 """Arrays: their way to the device and back, donation, threads, and errors."""
 
+import contextlib
 import gc
+
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -126,3 +128,18 @@ def test_an_executable_describes_itself_and_can_be_saved():
     assert "f32[300,300]{1,0} dot(" in compiled.as_text()
     loaded = serialize_executable.deserialize_and_load(*serialize_executable.serialize(compiled))
     assert np.unique(loaded(x)) == 301
+
+
+def test_jaxs_tools_get_an_answer_or_an_error():
+    """For some functions, JAX ends the process if they are not implemented."""
+    x = jnp.ones(2) + 1
+    assert jax.profiler.device_memory_profile()
+    executable = jax.jit(jnp.sin).lower(x).compile().runtime_executable()
+    for thing in executable, x.device, x.device.client, x.device.default_memory():
+        for name in dir(thing):
+            if name.startswith(("_", "delete", "defragment", "live_buffers")):
+                continue
+            with contextlib.suppress(Exception):
+                member = getattr(thing, name)
+                repr(member() if callable(member) else member)
+    assert executable.size_of_generated_code_in_bytes() == 0
