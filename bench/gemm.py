@@ -36,9 +36,8 @@ def main() -> None:
         batch, m, n, k = map(int, sizes)
         xla = xla_rate(batch, m, n, k, forms)
         ratios.append(float(ours) / max(float(openblas), xla))
-        print(
-            f"{batch:5} {m:5} {n:5} {k:5} {forms} {ours:>7} {openblas:>8} {xla:8.1f} {ratios[-1]:7.2f}"
-        )
+        rates = f"{ours:>7} {openblas:>8} {xla:8.1f}"
+        print(f"{batch:5} {m:5} {n:5} {k:5} {forms} {rates} {ratios[-1]:7.2f}")
     print(f"geometric mean, to the faster peer: {statistics.geometric_mean(ratios):.2f}")
     print(f"to OpenBLAS alone: {lines[-1].split()[-1]}")
 

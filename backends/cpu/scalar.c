@@ -55,7 +55,7 @@ static int constant_cell(Unroller *unroller, uint64_t bits) {
 }
 
 static bool is_steady(const Unroller *unroller, int cell) {
-    return cell <= 0 || unroller->steady_cells[cell - 1];
+    return cell <= 0 || (unroller->steady_cells && unroller->steady_cells[cell - 1]);
 }
 
 // Both are instructions or both are indices.

@@ -23,7 +23,7 @@ typedef struct Worker {
     pthread_t thread;
 } Worker;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each group has a cache line to itself
+// Each group of fields has a cache line to itself.
 struct Threads {
     // Odd while a job is open. What follows it is written only while it is even and nobody has
     // joined.

@@ -62,7 +62,10 @@ static tenon_status prepare_staging(const tenon_backend *backend, Staging *stagi
     if (!memory)
         TRY(DRIVE(error, allocate_pinned, 2 * (size_t)HALF_BYTES, &memory));
     staging->memory = memory;
-    return TENON_OK;
+    if (memory)
+        return TENON_OK;
+    plugin_fail(error, TENON_OUT_OF_MEMORY, "the driver gave no pinned memory");
+    return TENON_OUT_OF_MEMORY;
 }
 
 // Room that no transfer is using. Small ones follow each other in one half, with no waiting.

@@ -184,7 +184,7 @@ static tenon_status read_entries(const Reader *reader, Safetensors *tensors) {
     }
     const char *name;
     json_t *entry;
-    json_object_foreach(tensors->header, name, entry) {
+    json_object_foreach (tensors->header, name, entry) {
         if (strcmp(name, "__metadata__") == 0)
             continue;
         Safetensor *tensor = &tensors->at[tensors->count++];

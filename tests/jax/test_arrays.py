@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 

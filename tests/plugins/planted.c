@@ -53,7 +53,7 @@ static Work work_of(const tenon_kernel *kernel, const tenon_launch *arguments) {
 }
 
 static void spoil_element(Work work, int64_t i) {
-    float *out = &work.out[i];
+    float *out = &work.out[i]; // NOLINT(clang-analyzer-deadcode.DeadStores): by other faults
     if (fault == WRONG_ROUNDING && work.op == TENON_OP_ROUND_EVEN)
         *out = roundf(work.first[i]);
     if (fault == NAN_HANDLING && work.op == TENON_OP_MINIMUM && isnan(*out))

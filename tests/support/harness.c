@@ -237,6 +237,8 @@ static tenon_status run_again(const Trial *trial, const Setting *setting, Data i
         status = error_set(error, TENON_INTERNAL, "its transfers differ from the first run's");
     for (int i = 0; status == TENON_OK && i < again.count; i++) {
         size_t bytes = tenon_shape_bytes(tenon_program_result(trial->program, i)->shape);
+        if (!first.arrays[i] || !again.arrays[i])
+            abort();
         if (setting->may_round)
             memcpy(first.arrays[i], again.arrays[i], bytes);
         if (memcmp(first.arrays[i], again.arrays[i], bytes) != 0)

@@ -105,7 +105,7 @@ Test(transfers, each_happens_once_and_in_order_on_every_device) {
         Diary diary = {.next = 10};
         tenon_callbacks callbacks = {sizeof callbacks, &diary,  on_send,
                                      on_outfeed,       on_recv, on_infeed};
-        int32_t found[3];
+        int32_t found[3] = {0};
         must(run(executable, setting, &callbacks, found), &error);
         cr_expect_str_eq(diary.text,
                          "recv 7, send 5:4:4:4, infeed 0, infeed 0, outfeed 0:17:18:19:20, ", "%s",
@@ -121,7 +121,7 @@ Test(transfers, a_recv_may_be_filled_by_another_thread_and_a_failure_ends_it) {
     Diary diary = {.failing = "send"};
     tenon_callbacks callbacks = {sizeof callbacks, &diary,    on_send,    on_outfeed,
                                  start_helper,     on_infeed, join_helper};
-    int32_t found[3];
+    int32_t found[3] = {0};
     cr_expect_eq(run(executable, setting, &callbacks, found), TENON_NOT_FOUND);
     cr_expect_str_eq(error.message, "the send callback failed at 's' (line 1): the queue is empty");
     cr_expect_str_eq(diary.text, "recv 7, send 5:4:4:4, done 7 abandoned, ", "%s", diary.text);

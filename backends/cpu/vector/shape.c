@@ -170,7 +170,7 @@ static bool is_allowed(const Nest *nest, Box box, Style style) {
 static int64_t even_share(int64_t extent, int64_t limit, int64_t unit) {
     return extent <= limit
                ? extent
-               : MIN(round_up(divide_up(extent, divide_up(extent, limit)), unit), limit);
+               : MIN(round_up(divide_up(extent, MAX(divide_up(extent, limit), 1)), unit), limit);
 }
 
 // A transpose wants boxes that are about square, and so narrow.

@@ -73,7 +73,7 @@ static void put_operand(Assembler *assembler, int target, Operand operand, int t
 void put_vector(Assembler *assembler, Opcode opcode, int target, int source, Operand operand,
                 int immediate) {
     make_room(assembler, LONGEST_INSTRUCTION);
-    int map = opcode >> 8 & 3, prefix = opcode >> 10 & 3;
+    int map = (int)opcode >> 8 & 3, prefix = (int)opcode >> 10 & 3;
     put(assembler, 0xc4, 1);
     put(assembler, (~high_bits(target, operand) & 7) << 5 | map, 1);
     put(assembler,

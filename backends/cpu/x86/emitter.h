@@ -113,7 +113,7 @@ static inline Datum constant_datum(Emitter *emitter, int bytes, uint64_t bits) {
 Value plain_value(Emitter *emitter, Datum datum);
 
 // The result's value is NO_VALUE if vectors have no good way to do it. Scalars always have.
-Datum lower(Emitter *emitter, const Instruction *instruction, const Datum in[3], int out_bytes);
+Datum lower(Emitter *emitter, const Instruction *instruction, const Datum given[3], int out_bytes);
 bool calls_library(const Isa *isa, const Instruction *instruction);
 
 // Its parts in floats.c, integers.c and conversions.c, which give NO_VALUE for what they lack.

@@ -62,7 +62,7 @@ Value pack_lanes(Emitter *emitter, Value value, int bytes) {
 static Value load_bytes(Emitter *emitter, Operand memory, int size) {
     static const Opcode firsts[] = {
         [4] = VMOVD_LOAD, [8] = VMOVQ_LOAD, [HALF] = VMOVUPS_LOAD | HALF_WIDTH};
-    static const Opcode inserts[] = {[1] = VPINSRB, [2] = VPINSRW, [4] = VPINSRD};
+    static const Opcode inserts[HALF + 1] = {[1] = VPINSRB, [2] = VPINSRW, [4] = VPINSRD};
     if (size > HALF) {
         Value low = load_bytes(emitter, memory, HALF);
         return compute_with(emitter, VINSERTI128, low,
@@ -83,7 +83,8 @@ static void store_bytes(Emitter *emitter, Operand memory, int size, Value value,
                                     [8] = VMOVQ_STORE,
                                     [HALF] = VMOVUPS_STORE | HALF_WIDTH,
                                     [REGISTER_BYTES] = VMOVUPS_STORE};
-    static const Opcode extracts[] = {[1] = VPEXTRB, [2] = VPEXTRW, [4] = VPEXTRD};
+    static const Opcode extracts[REGISTER_BYTES + 1] = {
+        [1] = VPEXTRB, [2] = VPEXTRW, [4] = VPEXTRD};
     if (size > HALF && size < REGISTER_BYTES) {
         store_bytes(emitter, memory, HALF, value, step);
         Value high = compute_with(emitter, VPERM2I128, value, value, OTHER_HALF);

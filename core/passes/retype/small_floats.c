@@ -150,8 +150,8 @@ Value *retype_small_float(Builder *b, Node *node) {
     Shape shape = node->results[0]->shape;
     // Powers have all the range of f32, so their products need more.
     tenon_type type = node->operands[0]->shape.type == TENON_F8E8M0FNU ? TENON_F64 : TENON_F32;
-    Value *in[3] = {0};
-    for (int i = 0; i < node->operand_count; i++)
+    Value *in[3] = {build_convert(b, node->operands[0], type)};
+    for (int i = 1; i < node->operand_count; i++)
         in[i] = build_convert(b, node->operands[i], type);
     Shape wide = shape_with_type(shape, shape.type == TENON_PRED ? TENON_PRED : type);
     if (node->op == TENON_OP_REDUCE_PRECISION &&

@@ -34,7 +34,6 @@ typedef enum miopenConvAlgorithm_t {
     miopenConvolutionAlgoDirect = 1,
 } miopenConvAlgorithm_t;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is MIOpen's.
 typedef struct miopenConvSolution_t {
     float time;
     size_t workspace_size;

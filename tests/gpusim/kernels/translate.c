@@ -54,8 +54,8 @@ static const char *parse_signature(const char *text, Signature *signature) {
     char *end;
     unsigned long bound = strtoul(text + strlen(opening), &end, 10);
     if (*end == ',') // the blocks that should fit at once, which is only a hint
-strtoul(end + 1, &end, 10);
-if (*end != ')')
+        strtoul(end + 1, &end, 10);
+    if (*end != ')')
         return expected;
     if (bound < 1 || bound > MAX_BLOCK_THREADS)
         return "the launch bound must be from 1 to 1024";
