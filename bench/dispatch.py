@@ -12,6 +12,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -45,10 +46,14 @@ def first_uses() -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def scalar_function(x: Any) -> Any:
+    return x * 2 + 1
+
+
 def warm_call() -> float:
     import jax
 
-    function, x = jax.jit(lambda x: x * 2 + 1), jax.device_put(1.0)
+    function, x = jax.jit(scalar_function), jax.device_put(1.0)
     times = []
     for _ in range(30):
         start = time.perf_counter()
@@ -56,6 +61,17 @@ def warm_call() -> float:
             function(x).block_until_ready()
         times.append((time.perf_counter() - start) * 1e3)
     return statistics.median(times)
+
+
+def call_from_c() -> float:
+    """The same program as warm_call's, run by `tenon bench`."""
+    import jax
+
+    with tempfile.NamedTemporaryFile("w") as program:
+        print(jax.jit(scalar_function).lower(1.0).as_text(), file=program, flush=True)
+        words = ["bench", program.name, "--random", "0", "--runs", "100000", "--json"]
+        report = subprocess.check_output([sys.executable, "-m", "tenon", *words])
+    return float(json.loads(report)["run_ms"]) * 1e3
 
 
 def measure(platform: str) -> list[float]:
@@ -73,12 +89,14 @@ def main() -> None:
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.here:
-        print(json.dumps([first_uses(), warm_call()]))
+        print(json.dumps([first_uses(), warm_call(), call_from_c()]))
         return
     turns = [(measure("tenon"), measure("cpu")) for _ in range(options.turns)]
     for index, name in enumerate(["first use of 50 operations, ms", "warm call on a scalar, µs"]):
         ours, theirs = (min(turn[side][index] for turn in turns) for side in (0, 1))
         print(f"{name}: Tenon {ours:.1f}, CPU backend {theirs:.1f}, gain {theirs / ours:.2f}")
+    from_c = min(turn[0][2] for turn in turns)
+    print(f"that call from C, µs: Tenon {from_c:.2f}, gain {theirs / from_c:.1f}")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ tenon_status tenon_buffer_create(tenon_device *device, tenon_shape shape, const 
     tenon_buffer *buffer = *out_buffer;
     Target target = {.plugin = device->plugin, .backend = device->backend};
     tenon_status status = device_allocate(device, target_array_bytes(&target, buffer->stored),
-                                          SHAPE_TEXT(shape), &buffer->memory, error);
+                                          &shape, &buffer->memory, error);
     buffer->has_memory = status == TENON_OK;
     if (status == TENON_OK && data)
         status = tenon_buffer_write(buffer, data, tenon_shape_bytes(shape), error);

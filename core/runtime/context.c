@@ -110,8 +110,8 @@ void release_contexts(tenon_executable *executable) {
 tenon_status context_find_arena(const tenon_executable *executable, Context *context,
                                 const tenon_call *call, tenon_error *error) {
     if (!call->arena && !context->has_arena) {
-        TRY(device_allocate(executable->device, executable->summary.arena_bytes,
-                            "intermediate values", &context->arena, error));
+        TRY(device_allocate(executable->device, executable->summary.arena_bytes, NULL,
+                            &context->arena, error));
         context->has_arena = true;
     }
     context->arena_in_use = call->arena ? call->arena->memory : context->arena;

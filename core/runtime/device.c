@@ -241,7 +241,7 @@ tenon_status require_presence(const tenon_device *device, tenon_error *error) {
                : TENON_OK;
 }
 
-tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
+tenon_status device_allocate(const tenon_device *device, size_t bytes, const Shape *shape,
                              uint64_t *out_memory, tenon_error *error) {
     TRY(require_presence(device, error));
     size_t limit = device->info.memory_bytes;
@@ -251,6 +251,6 @@ tenon_status device_allocate(const tenon_device *device, size_t bytes, const cha
             : device->plugin->allocate(device->backend, MAX(bytes, 1), out_memory, error);
     if (status != TENON_OK)
         error_add_context(error, status, "%s cannot allocate %zu bytes for %s", device->name, bytes,
-                          purpose);
+                          shape ? SHAPE_TEXT(*shape) : "intermediate values");
     return status;
 }

@@ -88,8 +88,8 @@ tenon_status tenon_buffer_create_guarded(tenon_device *device, tenon_shape shape
     tenon_buffer *buffer = *out_buffer;
     buffer->offset = room_for_guard(device);
     size_t bytes = align_up(array_bytes_of(device, buffer->stored), device->info.alignment);
-    tenon_status status = device_allocate(device, bytes + 2 * buffer->offset, SHAPE_TEXT(shape),
-                                          &buffer->memory, error);
+    tenon_status status =
+        device_allocate(device, bytes + 2 * buffer->offset, &shape, &buffer->memory, error);
     buffer->has_memory = status == TENON_OK;
     if (status == TENON_OK)
         status = visit_guards(buffer, true, error);

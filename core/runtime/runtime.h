@@ -89,8 +89,8 @@ tenon_status device_open_fallback(const tenon_device *device, tenon_device **out
 
 tenon_status require_presence(const tenon_device *device, tenon_error *error);
 
-// Allocates at least one byte, and says in its error what the memory was for.
-tenon_status device_allocate(const tenon_device *device, size_t bytes, const char *purpose,
+// Allocates at least one byte, for an array of that shape or, with NULL, for an arena.
+tenon_status device_allocate(const tenon_device *device, size_t bytes, const Shape *shape,
                              uint64_t *out_memory, tenon_error *error);
 
 // A plugin must have somewhere to describe a failure, whether or not our caller wants to know.

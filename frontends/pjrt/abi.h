@@ -21,7 +21,7 @@ typedef struct Stream Stream;
 
 typedef struct Extension {
     size_t size;
-    enum { EXTENSION_LAYOUTS = 4 } kind;
+    enum { EXTENSION_LAYOUTS = 4, EXTENSION_SHARDINGS = 19 } kind;
     const struct Extension *next;
 } Extension;
 

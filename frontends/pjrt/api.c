@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "pjrt/error.h"
-#include "pjrt/layouts.h"
+#include "pjrt/extensions.h"
 
 Error *plugin_initialize(Head *args) {
     return NULL;

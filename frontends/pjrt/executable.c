@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "pjrt/layouts.h"
+#include "pjrt/extensions.h"
 #include "pjrt/shapes.h"
 
 // Loading a saved executable compiles it again, which is quick and suits any device.

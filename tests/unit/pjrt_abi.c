@@ -3,7 +3,7 @@
 
 #include <criterion/criterion.h>
 
-#include "pjrt/layouts.h"
+#include "pjrt/extensions.h"
 
 typedef struct Fact {
     const char *name;
@@ -173,6 +173,9 @@ static const Fact facts[] = {
     FIELD(LayoutsExtension, of_buffer, 48, 8),
     FIELD(LayoutsExtension, of_results, 64, 8),
     FIELD(LayoutsExtension, of_parameters, 72, 8),
+    STRUCT(ShardingsExtension, "Shardings_Extension", 40),
+    FIELD(ShardingsExtension, of_parameters, 24, 8),
+    FIELD(ShardingsExtension, of_results, 32, 8),
 };
 
 Test(pjrt_abi, fields_are_where_the_abi_has_them) {

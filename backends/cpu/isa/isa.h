@@ -95,7 +95,9 @@ typedef struct Isa {
     bool has_avx2; // and FMA, so that the machine code of cpu/x86 can run
     Primitive primitives[OP_COUNT][TYPE_COUNT]; // by the type of the last operand
     Primitive from_libm[OP_COUNT][TYPE_COUNT];  // slower, and within one place, for exact programs
-    void (*avx2_functions[OP_COUNT][TYPE_COUNT])(void); // libmvec's, for that machine code
+    // For that machine code to call: libm's, and libmvec's.
+    void (*libm_functions[OP_COUNT][TYPE_COUNT])(void);
+    void (*avx2_functions[OP_COUNT][TYPE_COUNT])(void);
     Primitive conversions[TYPE_COUNT][TYPE_COUNT];
     Fold folds[TENON_OP_XOR + 1][TYPE_COUNT];
     // totals[row] += the sum of a * b along the row; for f32 and f64

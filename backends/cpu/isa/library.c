@@ -88,6 +88,7 @@ void IN_VARIANT(fill_library)(Isa *isa, void *library) {
                   VECTOR_BYTES / sizeof(T), arity);                                               \
     find_function(library, &isa->avx2_functions[code][TENON_##T], #function, 'd', 32 / sizeof(T), \
                   arity);                                                                         \
+    isa->libm_functions[code][TENON_##T] = (void (*)(void))function;                              \
     isa->from_libm[code][TENON_##T] = (Primitive){function##_plain, function##_scalar};           \
     isa->primitives[code][TENON_##T] =                                                            \
         function##_of_vectors ? PRIMITIVE(function) : isa->from_libm[code][TENON_##T];

@@ -50,7 +50,8 @@ Value add_action(Emitter *emitter, Action action, int step) {
     bool is_shared = step == 0;
     for (int k = 0; k < 3; k++)
         is_shared &= action.in[k] == NO_VALUE || emitter->values[action.in[k]].is_shared;
-    bool has_result = action.kind == ACTION_COMPUTE || action.kind == ACTION_FUSE;
+    bool has_result =
+        action.kind == ACTION_COMPUTE || action.kind == ACTION_FUSE || action.kind == ACTION_CALL;
     Value first = has_result ? value_at(emitter, (Operand){NOWHERE}, is_shared) : NO_VALUE;
     for (int copy = 0; copy < (is_shared ? 1 : emitter->copies); copy++) {
         Action own = action;

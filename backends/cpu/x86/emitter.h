@@ -26,12 +26,12 @@ typedef struct Holding {
 } Holding;
 
 typedef enum ActionKind {
-    ACTION_COMPUTE,     // out = opcode(in[0], in[1] or the operand), with in[2] as a blend's mask
-    ACTION_FUSE,        // out = in[0] * in[1] + in[2], or another sign of that
-    ACTION_STORE,       // the operand = in[0]
-    ACTION_POINT,       // RAX = what the operand holds
-    ACTION_CALL_SCALAR, // a ScalarFunction, on four cells from the operand on
-    ACTION_CALL_VECTOR, // likewise, for a function of registers
+    ACTION_COMPUTE,   // out = opcode(in[0], in[1] or the operand), with in[2] as a blend's mask
+    ACTION_FUSE,      // out = in[0] * in[1] + in[2], or another sign of that
+    ACTION_STORE,     // the operand = in[0]
+    ACTION_POINT,     // RAX = what the operand holds
+    ACTION_CALL,      // out = function(in[0], in[1]), in registers
+    ACTION_PRIMITIVE, // a ScalarFunction, on four cells from the operand on
 } ActionKind;
 
 typedef struct Action {

@@ -48,34 +48,31 @@ bool calls_library(const Isa *isa, const Instruction *instruction) {
     return library_function(isa, instruction) && !is_inlined(isa, instruction);
 }
 
+static Value call_primitive(Emitter *emitter, const Instruction *instruction, const Datum in[3],
+                            int out_bytes) {
+    Operand result = take_cells(emitter, 1);
+    for (int k = 0; k < 3; k++)
+        assign(emitter, take_cells(emitter, 1), in[k].value);
+    add_action(emitter,
+               (Action){ACTION_PRIMITIVE, .in = {NO_VALUE, NO_VALUE, NO_VALUE}, .operand = result,
+                        (void (*)(void))instruction->primitive->scalar},
+               0);
+    return load_elements(emitter, result, out_bytes, 1);
+}
+
 static Value call(Emitter *emitter, const Instruction *instruction, const Datum in[3],
                   int out_bytes) {
-    enum { CELLS = 4, EVEN_ELEMENTS = 0xa0 };
-    void (*function)(void) = emitter->is_scalar ? (void (*)(void))instruction->primitive->scalar
-                                                : library_function(emitter->isa, instruction);
-    if (!function)
-        return NO_VALUE;
-    Operand cells = take_cells(emitter, CELLS * emitter->copies);
-    for (int k = 0; k < (emitter->is_scalar ? 3 : 2); k++) {
-        Value operand = in[k].value;
-        // What lies above an element might send the function down a slow path.
-        if (!emitter->is_scalar && out_bytes < emitter->lane_bytes)
-            operand = compute_with(emitter, VPSHUFD, NO_VALUE, operand, EVEN_ELEMENTS);
-        Operand cell = cells;
-        cell.offset += (k + 1) * REGISTER_BYTES;
-        add_action(emitter,
-                   (Action){ACTION_STORE, VMOVUPS_STORE, .in = {operand, NO_VALUE, NO_VALUE},
-                            NO_IMMEDIATE, cell},
-                   CELLS * REGISTER_BYTES);
-    }
-    Action action = {emitter->is_scalar ? ACTION_CALL_SCALAR : ACTION_CALL_VECTOR,
-                     .in = {NO_VALUE, NO_VALUE, NO_VALUE}, NO_IMMEDIATE, cells, function};
-    add_action(emitter, action, CELLS * REGISTER_BYTES);
-    if (emitter->is_scalar)
-        return load_elements(emitter, cells, out_bytes, 1);
-    action.kind = ACTION_COMPUTE;
-    action.opcode = VMOVUPS_LOAD;
-    return add_action(emitter, action, CELLS * REGISTER_BYTES);
+    enum { EVEN_ELEMENTS = 0xa0 };
+    Action action = {ACTION_CALL, .in = {in[0].value, in[1].value, NO_VALUE}};
+    action.function = emitter->is_scalar
+                          ? emitter->isa->libm_functions[instruction->code][instruction->type]
+                          : library_function(emitter->isa, instruction);
+    if (!action.function)
+        return emitter->is_scalar ? call_primitive(emitter, instruction, in, out_bytes) : NO_VALUE;
+    // What lies above an element might send the function down a slow path.
+    for (int k = 0; k < 2 && !emitter->is_scalar && out_bytes < emitter->lane_bytes; k++)
+        action.in[k] = compute_with(emitter, VPSHUFD, NO_VALUE, action.in[k], EVEN_ELEMENTS);
+    return add_action(emitter, action, 0);
 }
 
 // ---- Instructions ------------------------------------------------------------------------------

@@ -159,23 +159,35 @@ static void encode_fusion(Allocator *allocator, Action *action) {
     finish(allocator, action, target);
 }
 
-// The first cell is for the result, and the next three have the operands.
-static void encode_call(Allocator *allocator, const Action *action) {
-    static const int pointers[] = {RDI, RSI, RDX, RCX};
-    Assembler *assembler = allocator->emitter->assembler;
+static void vacate_all(Allocator *allocator) {
     for (int number = 0; number < REGISTER_COUNT; number++)
         vacate(allocator, number);
-    for (int i = 0; i < 4; i++) {
-        Operand cell = action->operand;
-        cell.offset += i * REGISTER_BYTES;
-        if (action->kind == ACTION_CALL_SCALAR)
-            put_general(assembler, LEA, pointers[i], cell);
-        else if (i == 1 || i == 2)
-            encode(allocator, VMOVUPS_LOAD, i - 1, 0, cell, NO_IMMEDIATE);
-    }
+}
+
+// The first cell is for the result, and the next three have the operands.
+static void encode_primitive(Allocator *allocator, const Action *action) {
+    static const int pointers[] = {RDI, RSI, RDX, RCX};
+    Assembler *assembler = allocator->emitter->assembler;
+    vacate_all(allocator);
+    for (int i = 0; i < COUNT_OF(pointers); i++)
+        put_general(assembler, LEA, pointers[i],
+                    in_memory(FRAME, action->operand.offset + i * REGISTER_BYTES));
     put_call(assembler, action->function);
-    if (action->kind == ACTION_CALL_VECTOR)
-        encode(allocator, VMOVUPS_STORE, 0, 0, action->operand, NO_IMMEDIATE);
+}
+
+// The operands go to registers 0 and 1, the second by way of one that the first is not in.
+static void encode_call(Allocator *allocator, const Action *action) {
+    int first = register_of(allocator, action->in[0]);
+    int second = register_of(allocator, action->in[1]);
+    int spare = first == 2 ? 3 : 2;
+    forget_if_dead(allocator, action->in[0]);
+    forget_if_dead(allocator, action->in[1]);
+    vacate_all(allocator);
+    encode(allocator, VMOVUPS_LOAD, spare, 0, in_register(second), NO_IMMEDIATE);
+    encode(allocator, VMOVUPS_LOAD, 0, 0, in_register(first), NO_IMMEDIATE);
+    encode(allocator, VMOVUPS_LOAD, 1, 0, in_register(spare), NO_IMMEDIATE);
+    put_call(allocator->emitter->assembler, action->function);
+    finish(allocator, action, 0);
 }
 
 static void encode_action(Allocator *allocator, Action *action) {
@@ -194,7 +206,7 @@ static void encode_action(Allocator *allocator, Action *action) {
     } else if (action->kind == ACTION_POINT) {
         put_general(allocator->emitter->assembler, MOV_FROM_OPERAND, RAX, action->operand);
     } else {
-        encode_call(allocator, action);
+        (action->kind == ACTION_CALL ? encode_call : encode_primitive)(allocator, action);
     }
 }
 

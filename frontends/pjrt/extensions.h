@@ -1,7 +1,8 @@
-// PJRT's extension for layouts. Without it, JAX works them out by converting each program to HLO.
+// PJRT's extensions for layouts and shardings. Without them, JAX works those out by converting each
+// program to HLO, which takes many times as long as compiling it.
 
-#ifndef TENON_PJRT_LAYOUTS_H
-#define TENON_PJRT_LAYOUTS_H
+#ifndef TENON_PJRT_EXTENSIONS_H
+#define TENON_PJRT_EXTENSIONS_H
 
 #include "pjrt/abi.h"
 
@@ -16,6 +17,13 @@ typedef struct LayoutsExtension {
     Error *(*of_parameters)(CountedListArgs *args);
 } LayoutsExtension;
 
+typedef struct ShardingsExtension {
+    Extension base;
+    Error *(*of_parameters)(RaggedListArgs *args);
+    Error *(*of_results)(RaggedListArgs *args);
+} ShardingsExtension;
+
+// The first of the chain.
 extern const LayoutsExtension layouts_extension;
 
 // It lasts as long as the library.

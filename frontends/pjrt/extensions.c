@@ -1,6 +1,7 @@
-// PJRT's extension for layouts. All arrays are row-major, so there is one layout for each rank.
+// PJRT's extensions. All arrays are row-major, so there is one layout for each rank, and none is
+// sharded.
 
-#include "pjrt/layouts.h"
+#include "pjrt/extensions.h"
 
 #include <stdio.h>
 
@@ -66,11 +67,20 @@ static Error *of_parameters(CountedListArgs *args) {
     return of_ports(args, &((Executable *)args->object)->parameters);
 }
 
-const LayoutsExtension layouts_extension = {{sizeof layouts_extension, EXTENSION_LAYOUTS},
-                                            destroy,
-                                            serialize,
-                                            of_shape,
-                                            of_buffer,
-                                            of_shape,
-                                            of_results,
-                                            of_parameters};
+static Error *no_shardings(RaggedListArgs *args) {
+    *args = (RaggedListArgs){args->head, args->object};
+    return NULL;
+}
+
+static const ShardingsExtension shardings_extension = {
+    {sizeof shardings_extension, EXTENSION_SHARDINGS}, no_shardings, no_shardings};
+
+const LayoutsExtension layouts_extension = {
+    {sizeof layouts_extension, EXTENSION_LAYOUTS, &shardings_extension.base},
+    destroy,
+    serialize,
+    of_shape,
+    of_buffer,
+    of_shape,
+    of_results,
+    of_parameters};
