@@ -61,6 +61,15 @@ static bool read_is_total_order(Scanner *scanner, const Instruction *instruction
     return false;
 }
 
+// Newer versions of XLA give the order in place of the type.
+static bool read_order_is_total(Scanner *scanner) {
+    if (scan_accept_word(scanner, "TOTAL"))
+        return true;
+    if (!scan_accept_word(scanner, "PARTIAL"))
+        scan_expected(scanner, "TOTAL or PARTIAL");
+    return false;
+}
+
 static void read_slice_sizes(Scanner *scanner, const ShapeTree *result) {
     Scanner place = *scanner;
     Ints sizes = read_integer_list(scanner);
@@ -77,6 +86,8 @@ static bool read_own_syntax(Scanner *scanner, Instruction *instruction, Word key
         attributes->compare.direction = read_direction(scanner);
     else if (op == TENON_OP_COMPARE && word_is(key, "type"))
         attributes->compare.total_order = read_is_total_order(scanner, instruction);
+    else if (op == TENON_OP_COMPARE && word_is(key, "order"))
+        attributes->compare.total_order = read_order_is_total(scanner);
     else if (op == TENON_OP_SLICE && word_is(key, "slice"))
         attributes->slice = read_slice(scanner, instruction->tree);
     else if (op == TENON_OP_DYNAMIC_SLICE && word_is(key, "dynamic_slice_sizes"))

@@ -49,6 +49,10 @@ Test(operations, signed_zeros) {
     expect(UNARY("f32[4]", "f32[4]", "sign(a)"), "{-0, 0, -3, inf}", "{-0, 0, -1, 1}");
     expect(BINARY("f32[4]", "f32[4]", "pred[4]", "compare(a, b), direction=LT, type=TOTALORDER"),
            "{-0, -nan, inf, 1}; {0, -inf, nan, 1}", "{true, true, true, false}");
+    expect(BINARY("f32[2]", "f32[2]", "pred[2]", "compare(a, b), direction=LT, order=TOTAL"),
+           "{-0, inf}; {0, nan}", "{true, true}");
+    expect(BINARY("f32[2]", "f32[2]", "pred[2]", "compare(a, b), direction=LT, order=PARTIAL"),
+           "{-0, inf}; {0, nan}", "{false, false}");
     expect(BINARY("f32[2]", "f32[2]", "pred[2]", "compare(a, b), direction=NE"),
            "{nan, -0}; {nan, 0}", "{true, false}");
 }
