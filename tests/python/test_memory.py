@@ -94,11 +94,13 @@ def test_the_page_in_a_browser(tenon, tmp_path):
     name = "</title><script>document.title='broken'</script>"
     shape = "f32[64,64]"
     metadata = f', metadata={{source_file="{name}" source_line=7}}'
+    # The result is too small to hold a temporary, so all three are in the arena.
     (tmp_path / "p.jax").write_text(f"""ENTRY e {{ x = {shape} parameter(0) i = s32[] parameter(1)
+        rows = f32[2,64] parameter(2)
         first = {shape} sine(x){metadata}
         second = {shape} transpose(first), dimensions={{1,0}}
         row = f32[1,64] dynamic-slice(second, i, i), dynamic_slice_sizes={{1,64}}
-        r = {shape} dynamic-update-slice(x, row, i, i){metadata} }}""")
+        r = f32[2,64] dynamic-update-slice(rows, row, i, i){metadata} }}""")
     report = plan(tenon, "--device", "interp", "--html", "plan.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
