@@ -32,7 +32,7 @@ test: $(BUILD)/venv/installed
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
 	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py \
-	    tests/python/test_data.py tests/python/test_diff.py tests/python/test_gpt2.py
+	    tests/python/test_data*.py tests/python/test_diff.py tests/python/test_gpt2.py
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q tests/jax
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)

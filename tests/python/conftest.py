@@ -1,11 +1,14 @@
 """Runs the tenon command for the tests. TENON_BUILD names the build folder."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from data_files import SUBTRACT, X, Y
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TENON_BUILD", ROOT / "build")).resolve()
@@ -23,5 +26,37 @@ def tenon(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
         assert done.returncode == status, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def subtraction(tmp_path, monkeypatch):
+    """Enters the test's folder, and writes p.hlo and in.npz there."""
+    monkeypatch.chdir(tmp_path)
+    Path("p.hlo").write_text(SUBTRACT)
+    np.savez("in.npz", X, Y)
+
+
+@pytest.fixture
+def values(tenon):
+    """Runs p.hlo, and returns each result's values."""
+
+    def run(*words):
+        report = json.loads(tenon("run", "p.hlo", "--json", *words).stdout)
+        return [result["values"] for result in report["results"]]
+
+    return run
+
+
+@pytest.fixture
+def refusal(tenon):
+    """Runs p.hlo on bad input, and returns the message. The old output must stay."""
+
+    def run(*words):
+        Path("out.npz").write_text("precious")
+        done = tenon("run", "p.hlo", *words, "-o", "out.npz", status=2)
+        assert (done.stdout, Path("out.npz").read_text()) == ("", "precious")
+        return done.stderr
 
     return run
