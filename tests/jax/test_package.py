@@ -56,6 +56,16 @@ def test_a_missing_private_name_costs_one_feature(python, module, name, feature)
     assert done.stderr.count("UserWarning") == 1 and f"does without {feature}," in done.stderr
 
 
+def test_contexts_made_ahead_are_never_shared_and_outlast_their_thread(python):
+    code = """
+import atexit, jax
+modules = [jax.jit(lambda x: x + 1).lower(1.0).compiler_ir() for _ in range(20)]
+print(len({id(module.context) for module in modules}))
+atexit.register(lambda: print(jax.numpy.square(3.0), jax.numpy.negative(3.0)))
+"""
+    assert python("-c", code).stdout == "20\n9.0 -3.0\n"
+
+
 def test_the_command_has_the_packages_version(python):
     version = (ROOT / "pyproject.toml").read_text().split('\nversion = "')[1].split('"')[0]
     assert version in python("-m", "tenon", "--version").stdout

@@ -4,11 +4,14 @@ JAX keeps some features for the platforms that it knows by name. Each is turned 
 JAX which has moved a name loses that feature alone.
 """
 
+import collections
+import contextlib
 import functools
 import importlib
 import inspect
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -61,12 +64,37 @@ def enable_callbacks(platform: str) -> None:
         vars(importlib.import_module(module))["emit_python_callback"] = emit_for_any_platform
 
 
+def make_contexts_ahead() -> None:
+    """Each lowering starts with a new MLIR context, which takes longer to make than Tenon takes to
+    compile. So a thread makes the next one while JAX waits, for a compile or for its user."""
+    make = private("interpreters.mlir.make_ir_context")
+    spare: collections.deque[Any] = collections.deque()
+    maker = ThreadPoolExecutor(1, "tenon-contexts")
+
+    def refill() -> None:
+        if not spare:
+            spare.append(make())
+
+    @functools.wraps(make)
+    def take() -> Any:
+        try:
+            context = spare.pop()
+        except IndexError:
+            context = make()
+        with contextlib.suppress(RuntimeError):  # Python is exiting
+            maker.submit(refill)
+        return context
+
+    vars(importlib.import_module("jax._src.interpreters.mlir"))["make_ir_context"] = take
+
+
 def features(platform: str) -> dict[str, Callable[[], None]]:
     # Each callback needs channels of its own, so JAX may not use one lowering twice.
     with_callback = functools.partial(adopt_cpu_rule, platform, cacheable=False)
     return {
         "donation": lambda: enable_donation(platform),
         "callbacks": lambda: enable_callbacks(platform),
+        "contexts made ahead": make_contexts_ahead,
         "jax.debug.callback": lambda: with_callback("debugging.debug_callback_p"),
         "jax.debug.print": lambda: with_callback("debugging.debug_print_p"),
         "checkify.debug_check": lambda: with_callback("checkify.check_p"),
