@@ -13,20 +13,24 @@ target_include_directories(tenon-safetensors INTERFACE .)
 target_include_directories(tenon-safetensors SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
 target_link_libraries(tenon-safetensors PUBLIC tenon ${JANSSON_LIBRARY})
 
+# All of the command but its main, so that other programs can link it too.
 tenon_sources(sources . ../conform ../diff)
-list(FILTER sources EXCLUDE REGEX "/safetensors.c$")
-add_executable(tenon-command ${sources})
-set_target_properties(tenon-command PROPERTIES OUTPUT_NAME tenon)
-target_include_directories(tenon-command SYSTEM PRIVATE ${ZIP_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
-target_include_directories(tenon-command PRIVATE ..)
-target_link_libraries(tenon-command PRIVATE tenon tenon-safetensors ${ZIP_LIBRARY} m
+list(FILTER sources EXCLUDE REGEX "/(main|safetensors)[.]c$")
+add_library(tenon-frontends STATIC ${sources})
+target_include_directories(tenon-frontends PUBLIC ..)
+target_include_directories(tenon-frontends SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
+target_link_libraries(tenon-frontends PUBLIC tenon tenon-safetensors ${ZIP_LIBRARY} m
                       ${CMAKE_DL_LIBS} Threads::Threads)
+
+add_executable(tenon-command main.c)
+set_target_properties(tenon-command PROPERTIES OUTPUT_NAME tenon)
+target_link_libraries(tenon-command PRIVATE tenon-frontends)
 add_dependencies(tenon-command tenon-cpu tenon-interp)
 
 # The project that `tenon new-backend` writes. Its C is compiled here too, to be checked and linted.
-tenon_embed_text(tenon-command template_source template/plugin.c)
-tenon_embed_text(tenon-command template_project template/CMakeLists.txt)
-tenon_embed_text(tenon-command template_manifest template/NAME.plugin)
-tenon_embed_text(tenon-command template_readme template/README.md)
+tenon_embed_text(tenon-frontends template_source template/plugin.c)
+tenon_embed_text(tenon-frontends template_project template/CMakeLists.txt)
+tenon_embed_text(tenon-frontends template_manifest template/NAME.plugin)
+tenon_embed_text(tenon-frontends template_readme template/README.md)
 add_library(tenon-template OBJECT template/plugin.c)
 target_link_libraries(tenon-template PRIVATE tenon-sdk)
