@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "memory/pack.h"
 
 enum { FITS = 0, DOES_NOT_FIT = 1, BAD_INPUT = 2 };

@@ -9,9 +9,9 @@
 
 #include "base/numbers.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TENON_SANITIZES_ADDRESSES
 // A chunk for each allocation, so that the sanitizer sees where each one ends.
-enum { SMALLEST_CHUNK = 0, LARGEST_CHUNK = 0 };
+enum { SMALLEST_CHUNK = 1, LARGEST_CHUNK = 1 };
 #else
 enum { SMALLEST_CHUNK = 16 << 10, LARGEST_CHUNK = 1 << 20 };
 #endif
@@ -79,7 +79,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
         arena_fail(arena, TENON_OUT_OF_MEMORY, "out of host memory: a size overflows");
     bytes = align_up(MAX(bytes, 1), alignof(uint64_t));
     if (bytes > arena->room) {
-        size_t usual = MIN(MAX(arena->total / 2, SMALLEST_CHUNK + 1), LARGEST_CHUNK + 1) - 1;
+        size_t usual = (size_t)clamp((int64_t)arena->total / 2, SMALLEST_CHUNK, LARGEST_CHUNK);
         if (bytes > usual / 4)
             return add_chunk(arena, bytes);
         arena->next = add_chunk(arena, usual);

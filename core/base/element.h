@@ -9,6 +9,10 @@ static inline int32_t type_bytes(tenon_type type) {
     return tenon_type_describe(type)->bytes;
 }
 
+static inline int32_t type_alignment(tenon_type type) {
+    return type_bytes(tenon_type_of_part(type));
+}
+
 static inline int32_t type_bits(tenon_type type) {
     return tenon_type_describe(type)->bits;
 }

@@ -5,14 +5,12 @@
 
 #include "base/arena.h"
 #include "base/element.h"
+#include "base/limits.h"
 #include "base/numbers.h"
 #include "tenon/plugin.h"
 
 typedef tenon_shape Shape;
 typedef tenon_ints Ints;
-
-// No array is larger, so sums and small multiples of sizes cannot overflow.
-#define MAX_ARRAY_BYTES (INT64_C(1) << 46)
 
 // For a message: lasts to the end of the statement.
 #define SHAPE_TEXT(shape) (tenon_shape_label(shape).text)

@@ -1,4 +1,4 @@
-// Text that grows in an arena, and whole files read into one.
+// Text that grows in an arena.
 
 #ifndef TENON_BASE_TEXT_H
 #define TENON_BASE_TEXT_H
@@ -12,14 +12,5 @@ typedef struct Text {
 } Text;
 
 void text_add(Text *text, const char *format, ...) PRINTF_LIKE(2);
-
-// Reads a file or a pipe to its end. The caller frees the bytes, which have a NUL after them.
-tenon_status read_file(const char *path, char **out_bytes, size_t *out_size, tenon_error *error);
-
-// The length of the UTF-8 byte order mark that the bytes start with: 3 or 0.
-size_t byte_order_mark_length(const char *bytes, size_t size);
-
-// If the bytes are UTF-16 with a byte order mark, as Windows shells write, makes them UTF-8.
-void text_from_utf16(Arena *arena, const char **bytes, size_t *size);
 
 #endif

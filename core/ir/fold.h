@@ -5,9 +5,6 @@
 
 #include "ir/builder.h"
 
-// The most elements that the core will compute on.
-enum { MAX_FOLDED_ELEMENTS = 64 };
-
 // Whether the value is a small constant, or a broadcast of a constant scalar.
 bool is_known(Value *value);
 const void *known_element(Value *value, int64_t index);

@@ -127,6 +127,13 @@ bool is_scalar_graph(Graph *graph) {
     return true;
 }
 
+double loop_points(const tenon_loop *loop) {
+    double points = 1;
+    for (int axis = 0; axis < loop->rank; axis++)
+        points *= (double)loop->extents[axis];
+    return points;
+}
+
 static int64_t dilated_extent(int64_t extent, int64_t dilation) {
     int64_t span;
     if (extent == 0)

@@ -14,9 +14,6 @@ typedef const tenon_graph Graph;
 
 typedef VECTOR(Value *) ValueVector;
 
-// Bodies within bodies. Passes recurse this deep, and no deeper.
-enum { MAX_NESTING = 200 };
-
 // The custom call that gives an rng the state of a new generator.
 #define SEED_CALL "tenon.seed"
 
@@ -102,6 +99,8 @@ uint64_t types_of(Node *node);
 
 // Whether a body holds nothing but elementwise operations and constants, all scalars.
 bool is_scalar_graph(Graph *graph);
+
+double loop_points(const tenon_loop *loop);
 
 // The size of a window's dimension `dim`, slid over `extent` elements. -1 if it overflows.
 int64_t window_output_extent(const tenon_window *window, int dim, int64_t extent);

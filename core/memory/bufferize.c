@@ -112,7 +112,9 @@ static void count_mentions(Walk *walk, Node *node) {
     for (int b = 0, at = 1; b < node->body_count; b++) {
         for (int end = at + node->bodies[b]->parameter_count; at < end; at++) {
             Held *held = &walk->held[node->operands[at]->id];
-            held->mentions += held->mentions == 0 || held->last_branch == b + 1;
+            // Only one branch runs, so a mention in another does not count again.
+            if (held->mentions == 0 || held->last_branch == b + 1)
+                held->mentions++;
             held->last_branch = b + 1;
         }
     }

@@ -21,11 +21,13 @@ static bool stays_inside(const tenon_region *region, const tenon_loop *loop,
     int64_t most = view->offset;
     for (int axis = 0; axis < loop->rank; axis++) {
         int64_t span = view->strides[axis] * (extent_seen(region, loop, axis, slot->local) - 1);
-        *(span < 0 ? &least : &most) += span;
+        least += MIN(span, 0);
+        most += MAX(span, 0);
     }
     for (int i = 0; i < view->lookup_count; i++) {
         int64_t span = view->lookups[i]->scale * view->lookups[i]->limit;
-        *(span < 0 ? &least : &most) += span;
+        least += MIN(span, 0);
+        most += MAX(span, 0);
         if (!stays_inside(region, loop, view->lookups[i]->index))
             return false;
     }

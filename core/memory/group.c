@@ -6,13 +6,6 @@
 
 #include "memory/group.h"
 
-static double loop_points(const tenon_loop *loop) {
-    double points = 1;
-    for (int axis = 0; axis < loop->rank; axis++)
-        points *= (double)loop->extents[axis];
-    return points;
-}
-
 static int64_t loop_work(const tenon_loop *loop) {
     double each =
         loop->kind == TENON_LOOP_CONTRACT ? 0.25 : 1 + loop->load_count + loop->body->node_count;

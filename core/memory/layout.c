@@ -93,7 +93,8 @@ static bool can_lodge(const Plan *plan, const Buffer *buffer, int result, size_t
     const Buffer *home = plan->entry->results[result]->buffer;
     return plan->result_aliases[result] < 0 && buffer->last < home->first &&
            taken + buffer->bytes <= home->bytes &&
-           type_bytes(buffer->shape.type) <= type_bytes(plan->entry->results[result]->shape.type);
+           type_alignment(buffer->shape.type) <=
+               type_alignment(plan->entry->results[result]->shape.type);
 }
 
 // Moves the largest temporary at the peak that some result has room for.

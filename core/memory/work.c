@@ -2,13 +2,6 @@
 
 #include "memory/plan.h"
 
-static double points_of(const tenon_loop *loop) {
-    double points = 1;
-    for (int axis = 0; axis < loop->rank; axis++)
-        points *= (double)loop->extents[axis];
-    return points;
-}
-
 static int operations_in(const tenon_graph *graph) {
     int count = 0;
     for (int i = 0; graph && i < graph->node_count; i++)
@@ -17,9 +10,9 @@ static int operations_in(const tenon_graph *graph) {
 }
 
 static double loop_operations(const tenon_loop *loop) {
-    return points_of(loop) * (loop->kind == TENON_LOOP_CONTRACT
-                                  ? 2
-                                  : operations_in(loop->body) + operations_in(loop->combiner));
+    return loop_points(loop) * (loop->kind == TENON_LOOP_CONTRACT
+                                    ? 2
+                                    : operations_in(loop->body) + operations_in(loop->combiner));
 }
 
 static void add_view_bytes(const tenon_loop *loop, const tenon_view *view, double *by_slot) {
@@ -67,9 +60,9 @@ static void describe_loops(Plan *plan, const Step *step, tenon_step *out) {
             continue;
         const tenon_loop *loop = step->region.loops[next++];
         out->operations += loop_operations(loop);
-        if (loop_operations(loop) + points_of(loop) <= most)
+        if (loop_operations(loop) + loop_points(loop) <= most)
             continue;
-        most = loop_operations(loop) + points_of(loop);
+        most = loop_operations(loop) + loop_points(loop);
         out->kind = kinds[loop->kind];
         out->origin = remark_on(plan->target->arena, task->origin, task->results[0]->shape, "");
         out->rank = loop->rank;

@@ -223,7 +223,8 @@ static bool try_fusing(Fuser *fuser, Node *node, int position) {
             return false;
         if (is_view(node))
             PUSH(fuser->arena, maps, through);
-        points += MIN(wanted->fusion->points, MAX_ARRAY_BYTES) * (points <= MAX_ARRAY_BYTES);
+        if (points <= MAX_ARRAY_BYTES) // beyond that, only its being large matters
+            points += MIN(wanted->fusion->points, MAX_ARRAY_BYTES);
     }
     if (!is_view(node) && points > value_elements(value) && !worth_repeating(facts, value))
         return false;

@@ -20,7 +20,8 @@ static Value *narrow_constant(Builder *b, Node *node) {
 }
 
 static Value *convert(Builder *b, Value *value, Shape shape) {
-    tenon_node draft = {TENON_OP_CONVERT, 1, 1, .operands = &value};
+    tenon_node draft = {
+        .op = TENON_OP_CONVERT, .operand_count = 1, .result_count = 1, .operands = &value};
     return value->shape.type == shape.type ? value : build_node(b, &draft, &shape)->results[0];
 }
 

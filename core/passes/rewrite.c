@@ -2,9 +2,6 @@
 
 #include "passes/rewrite.h"
 
-// Calls within calls can make a short text stand for a vast program.
-enum { MAX_NODES = 10 * 1000 * 1000 };
-
 static Value *intercept(Builder *builder, const tenon_node *draft, Shape shape) {
     Rewriter *rewriter = (Rewriter *)builder;
     tenon_node whole = *draft;
@@ -32,9 +29,9 @@ void rewrite_new(Rewriter *rewriter, tenon_node draft, const Shape *shapes, Valu
 void rewrite_inline(Rewriter *rewriter, Graph *graph, Value *const *arguments, Value **results) {
     Arena *arena = rewriter->builder.arena;
     rewriter->pass->node_count += graph->node_count + 1;
-    if (rewriter->pass->node_count > MAX_NODES)
-        arena_fail(arena, TENON_UNSUPPORTED,
-                   "with its calls inlined, the program has more than %d operations", MAX_NODES);
+    if (rewriter->pass->node_count > 2 * MAX_OPERATIONS)
+        arena_fail(arena, TENON_UNSUPPORTED, "the program expands to more than %d operations",
+                   2 * MAX_OPERATIONS);
     Value **renamed = NEW_ARRAY(arena, Value *, graph->value_count);
     for (int i = 0; i < graph->parameter_count; i++)
         renamed[graph->parameters[i]->id] = arguments[i];

@@ -13,6 +13,14 @@ static uint64_t hash_ints(uint64_t hash, Ints list) {
     return hash;
 }
 
+// From all over it, since masks and tables often begin alike.
+static uint64_t hash_samples(uint64_t hash, const char *literal, size_t size) {
+    enum { SAMPLES = 16, SAMPLE_BYTES = 64 };
+    for (size_t at = 0; at < size; at += MAX(size / SAMPLES, SAMPLE_BYTES))
+        hash = hash_bytes(hash, literal + at, MIN(size - at, SAMPLE_BYTES));
+    return hash;
+}
+
 static uint64_t hash_node(Node *node) {
     Shape shape = node->results[0]->shape;
     uint64_t hash = hash_ints(hash_mix(node->op, shape.type), shape_dims(shape));
@@ -21,7 +29,7 @@ static uint64_t hash_node(Node *node) {
     for (const Field *field = op_fields(node->op); field->kind != FIELD_END; field++)
         hash = hash_ints(hash, field_values(field, node->attributes));
     if (node->op == TENON_OP_CONSTANT)
-        hash = hash_bytes(hash, node->literal, MIN(tenon_shape_bytes(shape), 1024));
+        hash = hash_samples(hash, node->literal, tenon_shape_bytes(shape));
     return hash;
 }
 
@@ -36,7 +44,9 @@ static bool nodes_match(const void *item, const void *key) {
     Node *b = key;
     Shape shape = a->results[0]->shape;
     bool same = a->op == b->op && a->operand_count == b->operand_count &&
-                a->result_count == b->result_count && shape_equal(shape, b->results[0]->shape);
+                a->result_count == b->result_count;
+    for (int i = 0; same && i < a->result_count; i++)
+        same = shape_equal(a->results[i]->shape, b->results[i]->shape);
     for (int i = 0; same && i < a->operand_count; i++)
         same = a->operands[i] == b->operands[i];
     for (int i = 0; same && i < a->body_count; i++)

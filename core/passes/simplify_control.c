@@ -64,7 +64,7 @@ static int64_t trip_count(Node *loop) {
         !known_integer(loop->operands[counter], &start) ||
         !known_integer(test->node->operands[1], &limit))
         return -1;
-    int bits = 8 * type_bytes(next->shape.type) - 1;
+    int bits = type_bits(next->shape.type) - 1;
     bool may_wrap = bits < 63 && limit + step > INT64_C(1) << bits;
     return may_wrap ? -1 : divide_up(MAX(limit - start, 0), step);
 }

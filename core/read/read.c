@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ir/size.h"
 #include "read/hlo.h"
 #include "read/mlir/jax_export.h"
 #include "read/mlir/tree.h"
@@ -12,26 +13,39 @@ static bool starts_with(const char *bytes, size_t size, const char *magic) {
     return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
 }
 
-static const Module *read_any(Arena *arena, const char *file, const char *bytes, size_t size) {
+Format format_of(Arena *arena, const char *file, const char *bytes, size_t size) {
     if (starts_with(bytes, size, "PK\3\4") || starts_with(bytes, size, "\x93NUMPY"))
         arena_fail(arena, TENON_INVALID, "%s holds arrays, not a program", file);
     if (is_mlir_bytecode(bytes, size))
+        return FORMAT_MLIR_BYTECODE;
+    if (is_jax_export(bytes, size))
+        return FORMAT_JAX_EXPORT;
+    return is_mlir_text(scanner_start(arena, file, bytes, size)) ? FORMAT_MLIR_TEXT : FORMAT_HLO;
+}
+
+static const Module *read_any(Arena *arena, const char *file, const char *bytes, size_t size) {
+    switch (format_of(arena, file, bytes, size)) {
+    case FORMAT_MLIR_BYTECODE:
         return import_mlir(arena, decode_mlir_bytecode(arena, file, bytes, 0, size), NO_PLATFORM,
                            NULL);
-    if (is_jax_export(bytes, size))
+    case FORMAT_JAX_EXPORT:
         return read_jax_export(arena, file, bytes, size);
-    Scanner scanner = scanner_start(arena, file, bytes, size);
-    if (is_mlir_text(scanner))
-        return import_mlir(arena, parse_mlir_text(scanner), NO_PLATFORM, NULL);
-    return read_hlo(scanner);
+    case FORMAT_MLIR_TEXT:
+        return import_mlir(arena, parse_mlir_text(scanner_start(arena, file, bytes, size)),
+                           NO_PLATFORM, NULL);
+    default:
+        return read_hlo(scanner_start(arena, file, bytes, size));
+    }
 }
 
 // A symbolic module points into the bytes. It is read again from a copy of them, which spares every
 // other program that copy.
 const Module *read_module(Arena *arena, const char *file, const char *bytes, size_t size) {
     const Module *module = read_any(arena, file, bytes, size);
-    return module->symbolic ? read_any(arena, file, arena_copy(arena, bytes, size, 1), size)
-                            : module;
+    if (module->symbolic)
+        return read_any(arena, file, arena_copy(arena, bytes, size, 1), size);
+    require_modest_size(arena, module->entry, file);
+    return module;
 }
 
 void require_fitting_shapes(Arena *arena, const char *file, const Module *module,
@@ -51,12 +65,16 @@ void require_fitting_shapes(Arena *arena, const char *file, const Module *module
     }
 }
 
-const Module *specialize_module(Arena *arena, const Module *module, const Shape *shapes) {
+const Module *specialize_module(Arena *arena, const char *file, const Module *module,
+                                const Shape *shapes) {
     int count = module->entry->parameter_count;
     Shape *kept = COPY_ARRAY(arena, Shape, shapes, count);
     for (int i = 0; i < count; i++)
         kept[i].dims = COPY_ARRAY(arena, int64_t, shapes[i].dims, shapes[i].rank);
     const Symbolic *symbolic = module->symbolic;
-    return symbolic->exported ? specialize_jax_export(arena, symbolic->exported, kept)
-                              : import_mlir(arena, symbolic->tree, NO_PLATFORM, kept);
+    const Module *special = symbolic->exported
+                                ? specialize_jax_export(arena, symbolic->exported, kept)
+                                : import_mlir(arena, symbolic->tree, NO_PLATFORM, kept);
+    require_modest_size(arena, special->entry, file);
+    return special;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/file.h"
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';

@@ -12,6 +12,12 @@ tenon_status buffer_create_empty(tenon_device *device, Shape shape, tenon_buffer
                   shape_problem(shape));
         return TENON_INVALID;
     }
+    if (stored_shape(device->info.types, shape, (int64_t[TENON_MAX_RANK + 1]){0}).rank >
+        TENON_MAX_RANK) {
+        error_set(error, TENON_UNSUPPORTED, "on %s, %s may have a rank of at most %d", device->name,
+                  type_name(shape.type), TENON_MAX_RANK - 1);
+        return TENON_UNSUPPORTED;
+    }
     tenon_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return error_no_memory(error);
@@ -40,8 +46,7 @@ tenon_status tenon_buffer_create(tenon_device *device, tenon_shape shape, const 
     ENSURE_ERROR(error);
     TRY(buffer_create_empty(device, shape, out_buffer, error));
     tenon_buffer *buffer = *out_buffer;
-    Target target = {.plugin = device->plugin, .backend = device->backend};
-    tenon_status status = device_allocate(device, target_array_bytes(&target, buffer->stored),
+    tenon_status status = device_allocate(device, device_array_bytes(device, buffer->stored),
                                           &shape, &buffer->memory, error);
     buffer->has_memory = status == TENON_OK;
     if (status == TENON_OK && data)
@@ -51,9 +56,10 @@ tenon_status tenon_buffer_create(tenon_device *device, tenon_shape shape, const 
 
 static tenon_status import_memory(tenon_buffer *buffer, void *data, tenon_error *error) {
     const tenon_device *device = buffer->device;
+    TRY(require_presence(device, error));
     if (!device->plugin->import)
         return error_set(error, TENON_UNSUPPORTED, "%s cannot use host memory", device->name);
-    if (!data || (uintptr_t)data % type_bytes(tenon_type_of_part(buffer->shape.type)) != 0)
+    if (!data || (uintptr_t)data % type_alignment(buffer->shape.type) != 0)
         return error_set(error, TENON_INVALID,
                          "the memory for %s is NULL, or not aligned for its elements",
                          SHAPE_TEXT(buffer->shape));
@@ -153,19 +159,23 @@ tenon_status finish_on_stream(tenon_buffer *buffer, tenon_stream *stream, tenon_
 
 // ---- Transfers ---------------------------------------------------------------------------------
 
-static tenon_status check_transfer(const tenon_buffer *buffer, size_t bytes, tenon_error *error) {
+static tenon_status check_transfer(const tenon_buffer *buffer, const void *data, size_t bytes,
+                                   tenon_error *error) {
     if (!buffer->has_memory)
         return error_set(error, TENON_INVALID, "this buffer of %s was donated",
                          SHAPE_TEXT(buffer->shape));
     if (bytes != buffer->bytes)
         return error_set(error, TENON_INVALID, "%s has %zu bytes, not %zu",
                          SHAPE_TEXT(buffer->shape), buffer->bytes, bytes);
+    if (!data && bytes > 0)
+        return error_set(error, TENON_INVALID, "the host's side of %s is NULL",
+                         SHAPE_TEXT(buffer->shape));
     return TENON_OK;
 }
 
 tenon_status tenon_buffer_read(tenon_buffer *buffer, void *data, size_t bytes, tenon_error *error) {
     ENSURE_ERROR(error);
-    TRY(check_transfer(buffer, bytes, error));
+    TRY(check_transfer(buffer, data, bytes, error));
     const tenon_device *device = buffer->device;
     tenon_stream *stream;
     TRY(stream_borrow(device, TENON_ORDINARY, &stream, error));
@@ -186,7 +196,7 @@ tenon_status tenon_buffer_view(tenon_buffer *buffer, void **out_data, tenon_erro
     if (!tenon_device_is_host(device))
         return error_set(error, TENON_UNSUPPORTED, "the host cannot see the memory of %s",
                          device->name);
-    TRY(check_transfer(buffer, buffer->bytes, error));
+    TRY(check_transfer(buffer, out_data, buffer->bytes, error));
     TRY(buffer_await(buffer, false, NULL, error));
     *out_data = device->plugin->expose(device->backend, buffer_address(buffer));
     return TENON_OK;
@@ -204,7 +214,7 @@ static tenon_status upload(tenon_buffer *buffer, tenon_stream *stream, const voi
 tenon_status tenon_buffer_write(tenon_buffer *buffer, const void *data, size_t bytes,
                                 tenon_error *error) {
     ENSURE_ERROR(error);
-    TRY(check_transfer(buffer, bytes, error));
+    TRY(check_transfer(buffer, data, bytes, error));
     tenon_stream *stream;
     TRY(stream_borrow(buffer->device, TENON_ORDINARY, &stream, error));
     tenon_status status = bytes > 0 ? upload(buffer, stream, data, error) : TENON_OK;

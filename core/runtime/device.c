@@ -22,8 +22,9 @@ static tenon_status complete_info(tenon_device_info *info, tenon_error *error) {
     uint64_t wide = TENON_TYPE_BIT(TENON_S64) | TENON_TYPE_BIT(TENON_U64);
     uint64_t optional =
         TENON_TYPE_BIT(TENON_F16) | TENON_TYPE_BIT(TENON_BF16) | TENON_TYPE_BIT(TENON_F64);
-    uint64_t missing =
-        TENON_BASIC_TYPES & ~optional & ~info->types & (info->types & wide ? UINT64_MAX : ~wide);
+    if (!(info->types & wide))
+        optional |= wide;
+    uint64_t missing = TENON_BASIC_TYPES & ~optional & ~info->types;
     if (missing)
         return error_set(error, TENON_DEVICE_FAILED, "its types lack %s",
                          type_name((tenon_type)__builtin_ctzll(missing)));
@@ -144,12 +145,15 @@ tenon_status tenon_device_open(tenon_runtime *runtime, const char *name, tenon_d
     TRY(read_flag_variable("TENON_REFERENCE", &reference, error));
     if (reference)
         return tenon_device_open_reference(runtime, out_device, error);
-    for (int i = 0; i < runtime->plugin_count; i++)
+    char causes[sizeof error->message] = "";
+    for (int i = 0; i < runtime->plugin_count; i++) {
         if (open_device(runtime, &runtime->plugins[i], 0, out_device, error) == TENON_OK)
             return TENON_OK;
-    return error_set(error, TENON_DEVICE_FAILED,
-                     "none of the %d plugins has a device; `tenon devices` says why",
-                     runtime->plugin_count);
+        size_t length = strlen(causes);
+        snprintf(causes + length, sizeof causes - length, "; %.240s", error->message);
+    }
+    return error_set(error, TENON_DEVICE_FAILED, "none of the %d plugins has a device%s",
+                     runtime->plugin_count, causes);
 }
 
 tenon_status tenon_device_open_reference(tenon_runtime *runtime, tenon_device **out_device,
@@ -162,6 +166,13 @@ tenon_status tenon_device_open_reference(tenon_runtime *runtime, tenon_device **
     return error_set(error, TENON_DEVICE_FAILED, "no manifest has 'reference = true'");
 }
 
+static tenon_device *find_open_target(const Plugin *plugin, const char *target) {
+    tenon_device *device = plugin->devices;
+    while (device && !(device->is_absent && strcmp(strchr(device->name, ':') + 1, target) == 0))
+        device = device->next;
+    return device;
+}
+
 static tenon_status find_target(tenon_runtime *runtime, const char *target,
                                 tenon_device **out_device, tenon_error *error) {
     for (Plugin *plugin = runtime->plugins; plugin < runtime->plugins + runtime->plugin_count;
@@ -169,6 +180,8 @@ static tenon_status find_target(tenon_runtime *runtime, const char *target,
         load_plugin(plugin);
         if (!plugin->library.table.open_target)
             continue;
+        if ((*out_device = find_open_target(plugin, target)))
+            return TENON_OK;
         tenon_status status = create_device(runtime, plugin, -1, target, error);
         if (status == TENON_OK)
             *out_device = plugin->devices;
@@ -239,6 +252,11 @@ tenon_status require_presence(const tenon_device *device, tenon_error *error) {
                ? error_set(error, TENON_INVALID, "%s was opened as a target, and can only compile",
                            device->name)
                : TENON_OK;
+}
+
+size_t device_array_bytes(const tenon_device *device, Shape shape) {
+    return target_array_bytes(&(Target){.plugin = device->plugin, .backend = device->backend},
+                              shape);
 }
 
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const Shape *shape,

@@ -8,9 +8,12 @@ tenon_status stream_borrow(const tenon_device *device, tenon_priority priority,
                            tenon_stream **out_stream, tenon_error *error) {
     *out_stream = NULL;
     const tenon_plugin *plugin = device->plugin;
-    return plugin->borrow_stream
-               ? plugin->borrow_stream(device->backend, priority, out_stream, error)
-               : TENON_OK;
+    if (!plugin->borrow_stream)
+        return TENON_OK;
+    TRY(plugin->borrow_stream(device->backend, priority, out_stream, error));
+    return *out_stream ? TENON_OK
+                       : error_set(error, TENON_DEVICE_FAILED, "%s lent a stream that is NULL",
+                                   device->name);
 }
 
 void stream_return(const tenon_device *device, tenon_stream *stream) {

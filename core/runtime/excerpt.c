@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "passes/passes.h"
 #include "runtime/runtime.h"
+#include "runtime/sized.h"
 
 typedef struct Deriving {
     tenon_program *program; // the new one
@@ -20,34 +21,17 @@ const tenon_graph *tenon_program_graph(const tenon_program *program) {
     return tenon_program_is_symbolic(program) ? NULL : program->module->entry;
 }
 
-static tenon_status derive(tenon_program *whole, void (*work)(void *), const tenon_excerpt *excerpt,
-                           tenon_program **out_program, tenon_error *error) {
-    *out_program = NULL;
-    TRY(require_specialized(whole, error));
-    tenon_program *program = calloc(1, sizeof *program);
-    if (!program)
-        return error_no_memory(error);
-    program->references = 1;
-    program->original = program_retain(whole);
-    program->file = whole->file;
-    tenon_status status = arena_guard(&program->arena, work, &(Deriving){program, excerpt}, error);
-    if (status == TENON_OK)
-        *out_program = program;
-    else
-        tenon_program_release(program);
-    return status;
-}
-
-static void inline_program(void *state) {
-    tenon_program *program = ((Deriving *)state)->program;
+static const Module *inline_module(tenon_program *program, const void *recipe) {
     Module *module = COPY_ARRAY(&program->arena, Module, program->original->module, 1);
     module->entry = inline_calls(&(Target){.arena = &program->arena}, module->entry);
-    program->module = module;
+    return module;
 }
 
 tenon_status tenon_program_inline(tenon_program *program, tenon_program **out_program,
                                   tenon_error *error) {
-    return derive(program, inline_program, NULL, out_program, error);
+    *out_program = NULL;
+    TRY(require_specialized(program, error));
+    return program_create(program, inline_module, NULL, out_program, error);
 }
 
 static Value *copy_of(const Deriving *deriving, Value *value) {
@@ -120,14 +104,12 @@ static const tenon_port *ports_for(Arena *arena, Value *const *values, int count
     return ports;
 }
 
-static void extract_program(void *state) {
-    Deriving *deriving = state;
-    const tenon_excerpt *excerpt = deriving->excerpt;
-    Arena *arena = &deriving->program->arena;
-    if (excerpt->size < sizeof *excerpt || excerpt->parameter_count < 0 ||
-        excerpt->result_count < 0)
-        arena_fail(arena, TENON_INVALID,
-                   "the excerpt's size is not set to sizeof(tenon_excerpt), or a count is below 0");
+static const Module *extract_module(tenon_program *program, const void *recipe) {
+    const tenon_excerpt *excerpt = recipe;
+    Deriving *deriving = &(Deriving){program, excerpt};
+    Arena *arena = &program->arena;
+    if (excerpt->parameter_count < 0 || excerpt->result_count < 0)
+        arena_fail(arena, TENON_INVALID, "one of the excerpt's counts is below 0");
     Builder builder = builder_start(arena, "excerpt");
     for (int i = 0; i < excerpt->parameter_count; i++) {
         Value *parameter = excerpt->parameters[i];
@@ -141,15 +123,18 @@ static void extract_program(void *state) {
     for (int i = 0; i < nodes.count; i++)
         copy_node(deriving, &builder, nodes.at[i]);
     Value *const *results = copies_of(deriving, excerpt->results, excerpt->result_count);
-    deriving->program->module =
-        KEEP(arena, Module, .name = builder.name,
-             .entry = builder_finish(&builder, results, excerpt->result_count),
-             .parameters =
-                 ports_for(arena, excerpt->parameters, excerpt->parameter_count, excerpt->donors),
-             .results = ports_for(arena, excerpt->results, excerpt->result_count, NULL));
+    return KEEP(arena, Module, .name = builder.name,
+                .entry = builder_finish(&builder, results, excerpt->result_count),
+                .parameters = ports_for(arena, excerpt->parameters, excerpt->parameter_count,
+                                        excerpt->donors),
+                .results = ports_for(arena, excerpt->results, excerpt->result_count, NULL));
 }
 
 tenon_status tenon_program_extract(tenon_program *program, const tenon_excerpt *excerpt,
                                    tenon_program **out_program, tenon_error *error) {
-    return derive(program, extract_program, excerpt, out_program, error);
+    *out_program = NULL;
+    tenon_excerpt ours;
+    TRY(TAKE_SIZED(tenon_excerpt, donors, excerpt, &ours, error));
+    TRY(require_specialized(program, error));
+    return program_create(program, extract_module, &ours, out_program, error);
 }

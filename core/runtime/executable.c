@@ -3,15 +3,12 @@
 #include "runtime/executable.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ir/builder.h"
 #include "passes/passes.h"
 #include "runtime/execute.h"
 #include "runtime/options.h"
-
-static tenon_status compile_module(tenon_device *device, const Module *module,
-                                   const tenon_options *options, tenon_executable **out_executable,
-                                   tenon_error *error);
 
 void require_of_step(tenon_executable *executable, const Step *step, tenon_status status) {
     if (status == TENON_OK)
@@ -35,67 +32,6 @@ static Graph *as_one_call(Arena *arena, Graph *entry) {
                        .bodies = COPY_ARRAY(arena, Graph *, &entry, 1),
                        .origin = KEEP(arena, tenon_origin, .name = entry->name)};
     return build_lone_graph(arena, &call);
-}
-
-static const tenon_port *plain_ports(Arena *arena, Value *const *values, int count,
-                                     size_t *largest) {
-    tenon_port *ports = NEW_ARRAY(arena, tenon_port, count);
-    for (int i = 0; i < count; i++) {
-        ports[i] = (tenon_port){"array", values[i]->shape, TENON_KEPT, -1};
-        *largest = MAX(*largest, tenon_shape_bytes(values[i]->shape));
-    }
-    return ports;
-}
-
-// Any fallback device will do for a custom call, since few have one.
-static tenon_device *device_for_call(tenon_executable *executable, const Step *step) {
-    Node *node = step->tasks[0]->node;
-    tenon_device *other = device_accepting(executable->device->runtime, &step->region);
-    if (!other)
-        arena_fail(&executable->arena, TENON_NOT_FOUND,
-                   "the custom call '%.200s' is not supported, at %s", node->custom_call->target,
-                   ORIGIN_TEXT(node->origin));
-    return other;
-}
-
-static const tenon_remark *compile_fallback(tenon_executable *executable, Step *step) {
-    Arena *arena = &executable->arena;
-    Node *node = step->tasks[0]->node;
-    bool is_call = node->op == TENON_OP_CUSTOM_CALL;
-    tenon_device *other = is_call ? device_for_call(executable, step) : NULL;
-    if (executable->options.no_fallback)
-        require_of_step(
-            executable, step,
-            error_set(arena->error, TENON_UNSUPPORTED, "it declines, and fallback is forbidden"));
-    if (!other)
-        require_of_step(executable, step,
-                        device_open_fallback(executable->device, &other, arena->error));
-    Graph *graph = step->region.graph;
-    size_t *largest = &executable->staging_bytes;
-    const Module *module =
-        KEEP(arena, Module, graph->name, graph,
-             plain_ports(arena, graph->parameters, graph->parameter_count, largest),
-             plain_ports(arena, graph->results, graph->result_count, largest));
-    tenon_options options = executable->options;
-    options.dump = NULL;
-    options.memory_limit = -1;
-    require_of_step(executable, step,
-                    compile_module(other, module, &options, &step->fallback, arena->error));
-    return remark_on(
-        arena, node->origin, node->results[0]->shape,
-        arena_format(arena, "%s declines this %s, so it runs on %s", executable->device->name,
-                     is_call ? node->custom_call->target : op_name(node->op), other->name));
-}
-
-static void compile_fallbacks(tenon_executable *executable) {
-    VECTOR(const tenon_remark *) fallbacks = {0};
-    for (int i = 0; i < executable->plan->steps.count; i++) {
-        Step *step = executable->plan->steps.at[i];
-        if (step->kind == STEP_FALLBACK)
-            PUSH(&executable->arena, fallbacks, compile_fallback(executable, step));
-    }
-    executable->summary.fallback_count = fallbacks.count;
-    executable->summary.fallbacks = fallbacks.at;
 }
 
 static tenon_status upload_constants(const tenon_executable *executable, tenon_stream *stream,
@@ -172,6 +108,9 @@ static void require_donations_used(tenon_executable *executable) {
 static void build_executable(void *state) {
     tenon_executable *executable = state;
     Target *target = &executable->target;
+    const char *folder = executable->options.cache_folder;
+    if (folder) // regions show the options for as long as their kernels last
+        executable->options.cache_folder = arena_string(target->arena, folder, strlen(folder));
     Lowered lowered = run_passes(target, executable->module);
     Graph *entry = lowered.taken_whole ? as_one_call(target->arena, lowered.entry) : lowered.entry;
     if (executable->options.memory_limit < 0)
@@ -190,9 +129,9 @@ static void build_executable(void *state) {
         require_of_step(executable, NULL, place_constants(executable, executable->arena.error));
 }
 
-static tenon_status compile_module(tenon_device *device, const Module *module,
-                                   const tenon_options *options, tenon_executable **out_executable,
-                                   tenon_error *error) {
+tenon_status compile_module(tenon_device *device, const Module *module,
+                            const tenon_options *options, tenon_executable **out_executable,
+                            tenon_error *error) {
     tenon_executable *executable = calloc(1, sizeof *executable);
     if (!executable)
         return error_no_memory(error);
@@ -209,6 +148,7 @@ static tenon_status compile_module(tenon_device *device, const Module *module,
         executable->target.info.workers = options->threads;
     pthread_mutex_init(&executable->lock, NULL);
     tenon_status status = arena_guard(&executable->arena, build_executable, executable, error);
+    executable->options.dump = NULL;
     if (status == TENON_OK)
         *out_executable = executable;
     else

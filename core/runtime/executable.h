@@ -38,6 +38,13 @@ struct tenon_executable {
 // NULL.
 void require_of_step(tenon_executable *executable, const Step *step, tenon_status status);
 
+tenon_status compile_module(tenon_device *device, const Module *module,
+                            const tenon_options *options, tenon_executable **out_executable,
+                            tenon_error *error);
+
+// fallback.c
+void compile_fallbacks(tenon_executable *executable);
+
 // fit.c
 typedef struct Strategy {
     Graph *entry;
@@ -55,9 +62,12 @@ tenon_status check_callbacks(const tenon_executable *executable, const tenon_cal
 // kernels.c
 void compile_kernels(tenon_executable *executable);
 
-// call.c
+// check_call.c
 // Whether the call gives up, or lets be changed, the input that the result aliases.
 bool result_takes_input(const tenon_executable *executable, const tenon_call *call, int result);
+// The caller's buffer that a result is written to, or NULL. One past the last result is the arena.
+tenon_buffer *buffer_written_by(const tenon_executable *executable, const tenon_call *call,
+                                int writer);
 tenon_status check_call(const tenon_executable *executable, const tenon_call *call,
                         tenon_error *error);
 

@@ -2,15 +2,9 @@
 
 #include "runtime/execute.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static tenon_status run_block(const Executor *executor, const Block *block);
-
-static tenon_status download(const Executor *executor, void *to, tenon_address from, Shape shape) {
-    return executor->plugin->download(executor->backend, executor->context->streams[0], to, from,
-                                      shape, executor->error);
-}
 
 // ---- Control flow ------------------------------------------------------------------------------
 
@@ -59,45 +53,6 @@ static tenon_status run_conditional(const Executor *executor, const Step *step) 
     return run_block(executor, task->bodies[branch_chosen(task->node, &selector)]);
 }
 
-// ---- Fallback ----------------------------------------------------------------------------------
-
-// `buffers` has room for the step's operands and results on the other device.
-static tenon_status run_elsewhere(const Executor *executor, const Step *step,
-                                  tenon_buffer **buffers) {
-    const Task *task = step->tasks[0];
-    const tenon_address *addresses = addresses_of(executor, step);
-    void *staging = executor->context->staging;
-    for (int i = 0; i < task->operand_count; i++) {
-        Shape shape = task->operands[i]->shape;
-        if (tenon_shape_bytes(shape) > 0)
-            TRY(download(executor, staging, addresses[i], shape));
-        TRY(tenon_buffer_create(step->fallback->device, shape, staging, &buffers[i],
-                                executor->error));
-    }
-    tenon_call call = {sizeof call, task->operand_count, buffers, task->result_count,
-                       .results = buffers + task->operand_count};
-    TRY(tenon_run(step->fallback, &call, executor->error));
-    for (int i = task->operand_count; i < step->slot_count; i++) {
-        Shape shape = buffers[i]->shape;
-        TRY(tenon_buffer_read(buffers[i], staging, tenon_shape_bytes(shape), executor->error));
-        if (tenon_shape_bytes(shape) > 0)
-            TRY(executor->plugin->upload(executor->backend, executor->context->streams[0],
-                                         addresses[i], staging, shape, executor->error));
-    }
-    return TENON_OK;
-}
-
-static tenon_status run_fallback(const Executor *executor, const Step *step) {
-    tenon_buffer **buffers = calloc(step->slot_count, sizeof(tenon_buffer *));
-    if (!buffers)
-        return error_no_memory(executor->error);
-    tenon_status status = run_elsewhere(executor, step, buffers);
-    for (int i = 0; i < step->slot_count; i++)
-        tenon_buffer_release(buffers[i]);
-    free(buffers);
-    return status;
-}
-
 // ---- Blocks ------------------------------------------------------------------------------------
 
 static tenon_status run_block(const Executor *executor, const Block *block) {
@@ -117,6 +72,8 @@ static tenon_status run_block(const Executor *executor, const Block *block) {
         if (step->kind == STEP_TRANSFER || step->kind == STEP_FALLBACK)
             TRY(report_step(executor, step));
         i += step->stretch ? step->stretch->step_count : 1;
+        if (i < block->steps.count)
+            TRY(check_stop(executor));
     }
     return TENON_OK;
 }
@@ -128,8 +85,7 @@ void tenon_stop_runs(tenon_stop *stop) {
 tenon_status execute(const tenon_executable *executable, Context *context, const tenon_call *call,
                      tenon_error *error) {
     const tenon_device *device = executable->device;
-    Executor executor = {
-        executable, device->plugin, device->backend, context, call->callbacks, error, call};
+    Executor executor = {executable, device->plugin, device->backend, context, error, call};
     tenon_status status = run_block(&executor, executable->plan->entry);
     if (status != TENON_OK)
         abandon_recvs(&executor);

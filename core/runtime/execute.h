@@ -10,7 +10,7 @@ typedef struct Executor {
     const tenon_plugin *plugin;
     tenon_backend *backend;
     Context *context;
-    const tenon_callbacks *callbacks;
+
     tenon_error *error;
     const tenon_call *call;
 } Executor;
@@ -18,6 +18,9 @@ typedef struct Executor {
 // execute.c
 tenon_status execute(const tenon_executable *executable, Context *context, const tenon_call *call,
                      tenon_error *error);
+
+// fallback.c
+tenon_status run_fallback(const Executor *executor, const Step *step);
 
 // transfer.c
 tenon_status run_transfer(const Executor *executor, const Step *step);
@@ -43,6 +46,12 @@ static inline tenon_status check_stop(const Executor *executor) {
     if (stop && __atomic_load_n(&stop->is_set, __ATOMIC_RELAXED))
         return error_set(executor->error, TENON_STOPPED, "the run was stopped");
     return TENON_OK;
+}
+
+static inline tenon_status download(const Executor *executor, void *to, tenon_address from,
+                                    Shape shape) {
+    return executor->plugin->download(executor->backend, executor->context->streams[0], to, from,
+                                      shape, executor->error);
 }
 
 static inline const tenon_address *addresses_of(const Executor *executor, const Step *step) {

@@ -14,20 +14,15 @@ typedef struct Strip {
     size_t gap, gap_bytes;
 } Strip;
 
-static size_t array_bytes_of(const tenon_device *device, Shape shape) {
-    return target_array_bytes(&(Target){.plugin = device->plugin, .backend = device->backend},
-                              shape);
-}
-
 static size_t room_for_guard(const tenon_device *device) {
-    return align_up(array_bytes_of(device, (Shape){TENON_U8, 1, &(int64_t){GUARD_BYTES}}),
+    return align_up(device_array_bytes(device, (Shape){TENON_U8, 1, &(int64_t){GUARD_BYTES}}),
                     device->info.alignment);
 }
 
 // Addresses are aligned, so the bytes just past a dense array can be reached only together with it.
 static int find_strips(const tenon_buffer *buffer, Strip *strips) {
     const tenon_device *device = buffer->device;
-    size_t bytes = array_bytes_of(device, buffer->stored);
+    size_t bytes = device_array_bytes(device, buffer->stored);
     if (!device->plugin->array_bytes) {
         strips[0] = (Strip){0, (int64_t)(2 * buffer->offset + bytes), buffer->offset, bytes};
         return 1;
@@ -87,7 +82,7 @@ tenon_status tenon_buffer_create_guarded(tenon_device *device, tenon_shape shape
     TRY(buffer_create_empty(device, shape, out_buffer, error));
     tenon_buffer *buffer = *out_buffer;
     buffer->offset = room_for_guard(device);
-    size_t bytes = align_up(array_bytes_of(device, buffer->stored), device->info.alignment);
+    size_t bytes = align_up(device_array_bytes(device, buffer->stored), device->info.alignment);
     tenon_status status =
         device_allocate(device, bytes + 2 * buffer->offset, &shape, &buffer->memory, error);
     buffer->has_memory = status == TENON_OK;

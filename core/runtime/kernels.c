@@ -73,6 +73,10 @@ void compile_kernels(tenon_executable *executable) {
     for (int i = 0; i < batch.steps.count; i++) {
         Step *step = batch.steps.at[i];
         const tenon_kernel_info *info = batch.infos.at[i];
+        if (MAX(info->temp_bytes, info->scratch_bytes) > MAX_ARRAY_BYTES)
+            require_of_step(executable, step,
+                            error_set(arena->error, TENON_OUT_OF_MEMORY,
+                                      "its kernel asks for over 2^46 bytes"));
         step->scratch_bytes = info->scratch_bytes;
         if (info->temp_bytes > 0)
             step->temp = KEEP(arena, Buffer, .space = SPACE_ARENA, .bytes = info->temp_bytes,

@@ -88,6 +88,9 @@ static const char *take_table(Library *library, const tenon_plugin *table, tenon
                       "set it in the plugin's table; those for streams, and those for recording, "
                       "come all or none",
                       "it lacks the required function '%s'", missing);
+    if (library->table.array_bytes && library->table.expose)
+        return refuse(error, "leave out one of the two",
+                      "it has both 'array_bytes' and 'expose', which is for dense arrays");
     return NULL;
 }
 

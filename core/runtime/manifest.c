@@ -12,7 +12,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
+#include "base/file.h"
 
 enum { MANIFEST_FORMAT = 1, MAX_MANIFEST_BYTES = 16 << 10 };
 

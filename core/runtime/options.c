@@ -8,9 +8,11 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/numbers.h"
+#include "runtime/sized.h"
 
-enum { MAX_THREADS = 1024, MAX_AUTOTUNE_LEVEL = 4 };
+enum { MAX_AUTOTUNE_LEVEL = 4 };
 #define MAX_REDZONE_BYTES (INT64_C(1) << 40)
 
 static const tenon_options defaults = {sizeof defaults, .autotune_level = -1, .redzone_bytes = -1,
@@ -50,6 +52,8 @@ static tenon_status read_number_variable(const char *name, int64_t most, int64_t
 }
 
 tenon_status tenon_options_initialize(tenon_options *options, size_t size, tenon_error *error) {
+    if (size < offsetof(tenon_options, dump_context) + sizeof(void *))
+        return error_set(error, TENON_INVALID, "expected sizeof(tenon_options), found %zu", size);
     tenon_options ours = defaults;
     int64_t threads = ours.threads;
     int64_t level = ours.autotune_level;
@@ -78,12 +82,7 @@ tenon_status options_complete(const tenon_options *given, tenon_options *out_opt
                               tenon_error *error) {
     if (!given)
         return tenon_options_initialize(out_options, sizeof *out_options, error);
-    if (given->size < offsetof(tenon_options, cache_folder))
-        return error_set(error, TENON_INVALID,
-                         "the options' size is not set; use tenon_options_initialize");
-    *out_options = defaults;
-    memcpy(out_options, given, MIN(given->size, sizeof *given));
-    out_options->size = sizeof *out_options;
+    TRY(TAKE_SIZED(tenon_options, dump_context, given, out_options, error));
     if (given->threads < 0 || given->threads > MAX_THREADS)
         return error_set(error, TENON_INVALID, "expected from 0 to %d threads, found %d",
                          MAX_THREADS, given->threads);

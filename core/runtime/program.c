@@ -3,38 +3,57 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "ir/print.h"
 #include "read/read.h"
 #include "runtime/runtime.h"
 
-typedef struct Reading {
+typedef struct Making {
     tenon_program *program;
-    const char *name, *bytes;
-    size_t size;
-} Reading;
+    ModuleMaker *make;
+    const void *recipe;
+} Making;
 
-static void read_program(void *state) {
-    const Reading *reading = state;
-    tenon_program *program = reading->program;
-    program->file = arena_string(&program->arena, reading->name, strlen(reading->name));
-    program->module = read_module(&program->arena, program->file, reading->bytes, reading->size);
+static void make_module(void *state) {
+    const Making *making = state;
+    making->program->module = making->make(making->program, making->recipe);
 }
 
-tenon_status tenon_program_read(const void *bytes, size_t size, const char *name,
-                                tenon_program **out_program, tenon_error *error) {
+tenon_status program_create(tenon_program *original, ModuleMaker *make, const void *recipe,
+                            tenon_program **out_program, tenon_error *error) {
     *out_program = NULL;
     tenon_program *program = calloc(1, sizeof *program);
     if (!program)
         return error_no_memory(error);
     program->references = 1;
-    Reading reading = {program, name ? name : "program", size ? bytes : "", size};
-    tenon_status status = arena_guard(&program->arena, read_program, &reading, error);
+    if (original) {
+        program->original = program_retain(original);
+        program->file = original->file;
+    }
+    tenon_status status =
+        arena_guard(&program->arena, make_module, &(Making){program, make, recipe}, error);
     if (status == TENON_OK)
         *out_program = program;
     else
         tenon_program_release(program);
     return status;
+}
+
+typedef struct Source {
+    const char *name, *bytes;
+    size_t size;
+} Source;
+
+static const Module *read_source(tenon_program *program, const void *recipe) {
+    const Source *source = recipe;
+    program->file = arena_string(&program->arena, source->name, strlen(source->name));
+    return read_module(&program->arena, program->file, source->bytes, source->size);
+}
+
+tenon_status tenon_program_read(const void *bytes, size_t size, const char *name,
+                                tenon_program **out_program, tenon_error *error) {
+    Source source = {name ? name : "program", size ? bytes : "", size};
+    return program_create(NULL, read_source, &source, out_program, error);
 }
 
 tenon_status tenon_program_load(const char *path, tenon_program **out_program, tenon_error *error) {
@@ -98,39 +117,28 @@ tenon_status require_specialized(const tenon_program *program, tenon_error *erro
                      program->file, port->name, tenon_port_label(port).text);
 }
 
-typedef struct Specializing {
-    tenon_program *program;
-    const Shape *shapes;
+typedef struct Shapes {
+    const Shape *at;
     int count;
-} Specializing;
+} Shapes;
 
-static void specialize_program(void *state) {
-    const Specializing *specializing = state;
-    tenon_program *program = specializing->program;
+static const Module *give_sizes(tenon_program *program, const void *recipe) {
+    const Shapes *shapes = recipe;
     const Module *module = program->original->module;
-    require_fitting_shapes(&program->arena, program->file, module, specializing->shapes,
-                           specializing->count);
-    program->module = module->symbolic
-                          ? specialize_module(&program->arena, module, specializing->shapes)
-                          : module;
+    require_fitting_shapes(&program->arena, program->file, module, shapes->at, shapes->count);
+    return module->symbolic ? specialize_module(&program->arena, program->file, module, shapes->at)
+                            : module;
 }
 
 tenon_status tenon_program_specialize(tenon_program *program, const tenon_shape *shapes,
                                       int32_t count, tenon_program **out_program,
                                       tenon_error *error) {
-    *out_program = NULL;
-    tenon_program *special = calloc(1, sizeof *special);
-    if (!special)
-        return error_no_memory(error);
-    special->references = 1;
-    special->file = program->file;
-    special->original = program_retain(program);
-    Specializing specializing = {special, shapes, count};
-    tenon_status status = arena_guard(&special->arena, specialize_program, &specializing, error);
-    if (status == TENON_OK)
-        *out_program = program_retain(tenon_program_is_symbolic(program) ? special : program);
-    tenon_program_release(special);
-    return status;
+    TRY(program_create(program, give_sizes, &(Shapes){shapes, count}, out_program, error));
+    if (!tenon_program_is_symbolic(program)) {
+        tenon_program_release(*out_program);
+        *out_program = program_retain(program);
+    }
+    return TENON_OK;
 }
 
 typedef struct Printing {

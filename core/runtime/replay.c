@@ -69,6 +69,7 @@ tenon_status replay_stretch(const Executor *executor, const Stretch *stretch, bo
     if (!fits_this_run(executor, stretch, recording) &&
         record(executor, stretch, recording) != TENON_OK) {
         forget_recording(executor->executable->device, recording);
+        TRY(check_stop(executor));
         replays->failures++;
         return TENON_OK;
     }

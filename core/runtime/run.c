@@ -1,6 +1,7 @@
 // One run from end to end: its results, its place among other runs, and its event.
 
 #include "runtime/execute.h"
+#include "runtime/sized.h"
 
 typedef struct Run {
     tenon_executable *executable;
@@ -39,10 +40,8 @@ static tenon_status await_buffers(const Run *run) {
     for (int i = 0; i < call->input_count; i++)
         TRY(buffer_await(call->inputs[i], false, stream, run->error));
     for (int i = 0; i < call->result_count; i++) {
-        bool takes_input = result_takes_input(run->executable, call, i);
-        tenon_buffer *written = takes_input ? call->inputs[run->executable->plan->result_aliases[i]]
-                                            : run->context->results[i];
-        TRY(buffer_await(written, true, stream, run->error));
+        tenon_buffer *written = buffer_written_by(run->executable, call, i);
+        TRY(buffer_await(written ? written : run->context->results[i], true, stream, run->error));
     }
     return TENON_OK;
 }
@@ -90,9 +89,17 @@ static tenon_status mark_end(const Run *run) {
     return TENON_OK;
 }
 
-static tenon_status perform(tenon_executable *executable, const tenon_call *call,
+static tenon_status perform(tenon_executable *executable, const tenon_call *given,
                             tenon_event **out_event, tenon_error *error) {
     ENSURE_ERROR(error);
+    tenon_call ours;
+    tenon_callbacks callbacks;
+    TRY(TAKE_SIZED(tenon_call, stop, given, &ours, error));
+    if (ours.callbacks) {
+        TRY(TAKE_SIZED(tenon_callbacks, recv_done, ours.callbacks, &callbacks, error));
+        ours.callbacks = &callbacks;
+    }
+    const tenon_call *call = &ours;
     TRY(check_call(executable, call, error));
     Run run = {executable, call, NULL, error};
     TRY(context_borrow(executable, call->priority, &run.context, error));

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "ir/target.h"
 #include "runtime/loader.h"
@@ -60,6 +61,12 @@ struct tenon_program {
     tenon_program *original; // that it was made from and points into, or NULL
 };
 
+// Builds a new program's module in its arena.
+typedef const Module *ModuleMaker(tenon_program *program, const void *recipe);
+// `original` is the program that the new one points into, or NULL.
+tenon_status program_create(tenon_program *original, ModuleMaker *make, const void *recipe,
+                            tenon_program **out_program, tenon_error *error);
+
 tenon_runtime *runtime_retain(tenon_runtime *runtime);
 tenon_program *program_retain(tenon_program *program);
 tenon_status require_specialized(const tenon_program *program, tenon_error *error);
@@ -76,7 +83,7 @@ static inline bool drop_reference(atomic_int *references) {
 // With the runtime locked. A failure is left in the plugin's report.
 void load_plugin(Plugin *plugin);
 
-// calls.c
+// host_calls.c
 tenon_status add_own_calls(tenon_runtime *runtime, tenon_error *error);
 void release_calls(tenon_runtime *runtime);
 
@@ -89,13 +96,23 @@ tenon_status device_open_fallback(const tenon_device *device, tenon_device **out
 
 tenon_status require_presence(const tenon_device *device, tenon_error *error);
 
+size_t device_array_bytes(const tenon_device *device, Shape stored);
+
 // Allocates at least one byte, for an array of that shape or, with NULL, for an arena.
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const Shape *shape,
                              uint64_t *out_memory, tenon_error *error);
 
-// A plugin must have somewhere to describe a failure, whether or not our caller wants to know.
-#define ENSURE_ERROR(error) \
-    tenon_error unwanted;   \
-    (error) = (error) ? (error) : &unwanted
+// A plugin must have somewhere to describe a failure, whether or not our caller wants to know. One
+// that fails without a word leaves the message that is put there now.
+#define ENSURE_ERROR(error)                  \
+    tenon_error unwanted;                    \
+    (error) = (error) ? (error) : &unwanted; \
+    expect_no_reason(error)
+
+static inline void expect_no_reason(tenon_error *error) {
+    static const char words[] = "it gave no reason";
+    error->status = TENON_DEVICE_FAILED;
+    memcpy(error->message, words, sizeof words);
+}
 
 #endif

@@ -102,9 +102,6 @@ static tenon_transfer_callback *callback_for(const tenon_callbacks *callbacks, t
 
 tenon_status check_callbacks(const tenon_executable *executable, const tenon_call *call,
                              tenon_error *error) {
-    if (call->callbacks && call->callbacks->size < sizeof *call->callbacks)
-        return error_set(error, TENON_INVALID,
-                         "the callbacks' size is not set to sizeof(tenon_callbacks)");
     for (int i = 0; i < executable->transfers.count; i++) {
         Node *node = node_of(executable->transfers.at[i]);
         if (node->op != TENON_OP_RECV_DONE && !callback_for(call->callbacks, node->op))
@@ -117,8 +114,8 @@ tenon_status check_callbacks(const tenon_executable *executable, const tenon_cal
 
 static tenon_status call_back(const Executor *executor, Node *node, const Parcel *parcel) {
     tenon_error cause = {.message = "it gave no reason"};
-    tenon_status status = callback_for(executor->callbacks, node->op)(executor->callbacks->context,
-                                                                      &parcel->transfer, &cause);
+    tenon_status status = callback_for(executor->call->callbacks, node->op)(
+        executor->call->callbacks->context, &parcel->transfer, &cause);
     if (status == TENON_OK)
         return TENON_OK;
     return error_set(executor->error, status, "the %s callback failed at %s: %.700s",
@@ -193,7 +190,7 @@ tenon_status run_transfer(const Executor *executor, const Step *step) {
     lay_out(parcel, node);
     TRY(move_arrays(executor, step, parcel, true));
     TRY((is_call(node) ? call_handler : call_back)(executor, node, parcel));
-    parcel->is_open = node->op == TENON_OP_RECV && executor->callbacks->recv_done;
+    parcel->is_open = node->op == TENON_OP_RECV && executor->call->callbacks->recv_done;
     return parcel->is_open ? TENON_OK : move_arrays(executor, step, parcel, false);
 }
 

@@ -24,6 +24,8 @@ test_plugin(spartan spartan.c test-interp-entry)
 test_manifest(spartan)
 test_plugin(failing failing.c test-interp-entry)
 test_manifest(failing)
+test_plugin(eager eager.c test-interp-entry)
+test_manifest(eager)
 
 foreach(fault overrun underrun last_element written_input unwritten_output wrong_rounding
               nan_handling signed_zero inaccurate past_a_warp in_place crash hang stream_race leak

@@ -91,7 +91,7 @@ static int64_t distance(tenon_type type, const char *a, const char *b, bool may_
 
 // ---- Families: one program for many operations on one type -------------------------------------
 
-enum { MAX_OPERATIONS = 64 };
+enum { MOST_OPERATIONS = 64 };
 
 typedef struct Operation {
     char text[96];
@@ -102,7 +102,7 @@ typedef struct Operation {
 typedef struct Family {
     tenon_type type;
     int count;
-    Operation operations[MAX_OPERATIONS];
+    Operation operations[MOST_OPERATIONS];
 } Family;
 
 PRINTF_LIKE(4)

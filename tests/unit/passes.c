@@ -6,6 +6,7 @@
 #include "support/harness.h"
 
 static const Setting cpu = {"cpu", .threads = 2};
+static const Setting eager = {"eager"};
 
 typedef struct Dumps {
     const char *wanted;
@@ -70,6 +71,28 @@ Test(passes, calls_are_inlined_and_equal_nodes_merged) {
                        "f32[9] call(a), to_apply=f r = f32[9] add(b, c) }";
     cr_expect_eq(count_in(dump_after("inline", text, &cpu).text, "sine("), 2);
     cr_expect_eq(count_in(dump_after("simplify", text, &cpu).text, "sine("), 1);
+}
+
+Test(passes, nodes_that_differ_in_a_later_result_are_not_merged) {
+    Dumps dumps = dump_after(
+        "simplify",
+        "ENTRY e { s = u64[2] parameter(0)"
+        " a = (u64[2], u32[4]) rng-bit-generator(s), algorithm=rng_three_fry"
+        " b = (u64[2], u32[6]) rng-bit-generator(s), algorithm=rng_three_fry"
+        " x = u32[4] get-tuple-element(a), index=1 y = u32[6] get-tuple-element(b), index=1"
+        " r = (u32[4], u32[6]) tuple(x, y) }",
+        &eager);
+    cr_expect_eq(count_in(dumps.text, "rng-bit-generator("), 2, "%s", dumps.text);
+}
+
+Test(passes, a_narrow_counter_that_wraps_has_no_trip_count) {
+    Dumps dumps = dump_after(
+        "simplify",
+        "test { i = s4[] parameter(0) n = s4[] constant(7) r = pred[] compare(i, n), direction=LT }"
+        "step { i = s4[] parameter(0) k = s4[] constant(5) r = s4[] add(i, k) }"
+        "ENTRY e { i = s4[] constant(0) r = s4[] while(i), condition=test, body=step }",
+        &eager);
+    cr_expect_eq(count_in(dumps.text, "while("), 1, "%s", dumps.text);
 }
 
 Test(passes, integers_are_folded_and_floats_are_not) {

@@ -1,6 +1,7 @@
 // The rules of tenon.h: calls, donation, the caller's memory, streams and threads.
 
 #include <criterion/criterion.h>
+#include <limits.h>
 #include <pthread.h>
 
 #include "support/harness.h"
@@ -127,6 +128,23 @@ Test(runtime, wrapped_memory_that_overlaps_is_refused) {
     tear_down(&f);
 }
 
+Test(runtime, wrapped_memory_is_not_donated_to_a_type_that_it_is_not_aligned_for) {
+    tenon_executable *executable =
+        compile_text("HloModule m, input_output_alias={ {}: (0, {}, may-alias) }\n"
+                     "ENTRY e { x = u8[8] parameter(0) r = f64[] bitcast-convert(x) }",
+                     &cpu);
+    uint64_t memory[2] = {0};
+    tenon_buffer *input, *result = NULL;
+    must(tenon_buffer_wrap(device_for(&cpu), (Shape){TENON_U8, 1, &(int64_t){8}},
+                           (char *)memory + 1, &input, &error),
+         &error);
+    tenon_call call = {sizeof call, 1, &input, 1, &result, &(bool){true}};
+    cr_expect_eq(tenon_run(executable, &call, &error), TENON_INVALID);
+    cr_expect(strstr(error.message, "is not aligned for its elements"), "%s", error.message);
+    tenon_buffer_release(input);
+    tenon_executable_release(executable);
+}
+
 Test(runtime, an_arena_that_is_too_small_is_refused) {
     Fixture f;
     set_up(&f, ADDER(""), &cpu);
@@ -217,6 +235,14 @@ Test(runtime, fallback_is_reported_and_can_be_forbidden) {
     cr_expect_eq(tenon_executable_plan(executable)->kernel_count, 1);
     tenon_executable_release(executable);
     tenon_program_release(program);
+}
+
+Test(runtime, a_file_that_cannot_be_read_is_not_called_missing) {
+    tenon_program *program;
+    cr_expect_eq(tenon_program_load(SOURCE_FOLDER "/absent", &program, &error), TENON_NOT_FOUND);
+    char name[NAME_MAX + 2] = "";
+    cr_expect_eq(tenon_program_load(memset(name, 'x', NAME_MAX + 1), &program, &error),
+                 TENON_INVALID);
 }
 
 Test(runtime, variables_give_the_default_options) {
@@ -316,4 +342,24 @@ Test(runtime, another_thread_can_stop_a_loop, .timeout = 60) {
         tenon_buffer_release(input);
         tenon_executable_release(executable);
     }
+}
+
+static tenon_status stop_at_once(void *stop, const tenon_transfer *transfer, tenon_error *unused) {
+    cr_expect_not(((tenon_stop *)stop)->is_set, "a step ran after the stop");
+    tenon_stop_runs(stop);
+    return TENON_OK;
+}
+
+Test(runtime, a_stop_is_seen_between_any_two_steps) {
+    tenon_executable *executable = compile_text(
+        "ENTRY e { x = s32[2] parameter(0) t = token[] after-all() u = token[] outfeed(x, t)"
+        " v = token[] outfeed(x, u) r = s32[2] negate(x) }",
+        &cpu);
+    tenon_buffer *input = new_pair(device_for(&cpu), 1, 1), *result = NULL;
+    tenon_stop stop = {0};
+    tenon_callbacks callbacks = {sizeof callbacks, &stop, .outfeed = stop_at_once};
+    tenon_call call = {sizeof call, 1, &input, 1, &result, .callbacks = &callbacks, .stop = &stop};
+    cr_expect_eq(tenon_run(executable, &call, &error), TENON_STOPPED);
+    tenon_buffer_release(input);
+    tenon_executable_release(executable);
 }

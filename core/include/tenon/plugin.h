@@ -1,10 +1,16 @@
 // Tenon for backends: the operations, the regions in which they reach a device, and the table of
 // functions that a plugin exports. A plugin includes this header and links nothing of Tenon's.
 //
-// Growth. Codes never change. Structs grow only at the end: those that a plugin fills in carry
-// their size, and those that it reads are reached through pointers, never by indexing an array.
-// A plugin may fill in every member that it knows: an older core has left room, and ignores them.
-// Before it reads a member that an older core may lack, it asks TENON_HAS.
+// Growth. A plugin works with its own version of the core, and with every later one.
+// - Codes never change. A plugin declines a region with an operation, a type or a kind of loop that
+//   it does not know.
+// - A struct with a `size` grows at its end. A plugin may fill in every member that it knows: an
+//   older core has left room, and ignores them. Before it reads a member that an older core may
+//   lack, it asks TENON_HAS.
+// - Other structs are reached through pointers, and grow at their end only with a new
+//   TENON_ABI_VERSION. Neither side reads or relies on a member newer than the agreed version, so
+//   no attribute ever changes the meaning of a node behind an older plugin's back.
+// - These never change: tenon_ints, tenon_window, tenon_address, and the columns of the tables.
 //
 // Threads. The core may call any function from any thread, and launch one kernel from several at
 // once. It uses a stream from one thread at a time.
@@ -124,7 +130,7 @@ extern "C" {
     X(TRIANGULAR_SOLVE, 88, "triangular-solve", 2, WHOLE, INEXACT)          \
     X(RANDOM_BITS, 89, "rng-bit-generator", 1, WHOLE, ANY)                  \
     X(CUSTOM_CALL, 90, "custom-call", MANY, WHOLE, ANY)                     \
-    /* The rest are the core's own, and never in a region's graph. */       \
+    /* These seven are the core's own: no region's graph has them. */       \
     X(RANDOM, 91, "rng", 2, WHOLE, ANY)                                     \
     X(LOOP, 92, "loop", MANY, WHOLE, ANY)                                   \
     X(SEND, 93, "send", MANY, WHOLE, ANY)                                   \
@@ -174,16 +180,16 @@ typedef struct tenon_ints {
 } tenon_ints;
 
 typedef enum tenon_direction {
-    TENON_EQ,
-    TENON_NE,
-    TENON_LT,
-    TENON_LE,
-    TENON_GT,
-    TENON_GE
+    TENON_EQ = 0,
+    TENON_NE = 1,
+    TENON_LT = 2,
+    TENON_LE = 3,
+    TENON_GT = 4,
+    TENON_GE = 5,
 } tenon_direction;
 
 typedef struct tenon_compare {
-    int64_t direction;
+    int64_t direction;   // a tenon_direction
     int64_t total_order; // -NaN < -inf < -0 < +0 < +inf < +NaN
 } tenon_compare;
 
@@ -241,30 +247,40 @@ typedef struct tenon_convolution {
     int64_t feature_groups, batch_groups;
 } tenon_convolution;
 
-typedef enum tenon_transform { TENON_FFT, TENON_IFFT, TENON_RFFT, TENON_IRFFT } tenon_transform;
+typedef enum tenon_transform {
+    TENON_FFT = 0,
+    TENON_IFFT = 1,
+    TENON_RFFT = 2,
+    TENON_IRFFT = 3,
+} tenon_transform;
 
 typedef struct tenon_fft {
-    int64_t transform;
+    int64_t transform;  // a tenon_transform
     tenon_ints lengths; // of the last dimensions, on the side that is not halved
 } tenon_fft;
 
-typedef enum tenon_flip { TENON_AS_IS, TENON_TRANSPOSED, TENON_ADJOINT } tenon_flip;
+typedef enum tenon_flip {
+    TENON_AS_IS = 0,
+    TENON_TRANSPOSED = 1,
+    TENON_ADJOINT = 2,
+} tenon_flip;
 
 // A Cholesky factorisation has only the first. Its other triangle is zeros, and a matrix that is
 // not positive definite gives all NaN.
 typedef struct tenon_triangle {
-    int64_t lower, left_side, unit_diagonal, flip;
+    int64_t lower, left_side, unit_diagonal;
+    int64_t flip; // a tenon_flip
 } tenon_triangle;
 
 // The default is Philox. The bits are those that XLA's CPU backend gives.
 typedef enum tenon_generator {
-    TENON_DEFAULT_GENERATOR,
-    TENON_THREEFRY,
-    TENON_PHILOX
+    TENON_DEFAULT_GENERATOR = 0,
+    TENON_THREEFRY = 1,
+    TENON_PHILOX = 2,
 } tenon_generator;
 
 typedef struct tenon_random {
-    int64_t generator; // of rng-bit-generator
+    int64_t generator; // of rng-bit-generator: a tenon_generator
     int64_t is_normal; // of rng, which is otherwise uniform
 } tenon_random;
 
@@ -312,21 +328,21 @@ struct tenon_node {
         const void *attributes;
         const void *literal; // a constant's elements
         const tenon_compare *compare;
-        const tenon_precision *precision;
+        const tenon_precision *precision; // reduce-precision
         const tenon_along *along;
         const tenon_slice *slice;
-        const tenon_padding *padding;
-        const tenon_indexing *indexing;
-        const tenon_window *window;
+        const tenon_padding *padding;   // pad
+        const tenon_indexing *indexing; // gather, scatter
+        const tenon_window *window;     // reduce-window, select-and-scatter
         const tenon_top_k *top_k;
         const tenon_dot *dot;
         const tenon_convolution *convolution;
-        const tenon_repeat *repeat;
+        const tenon_repeat *repeat; // while
         const tenon_loop *loop;
-        const tenon_channel *channel;
+        const tenon_channel *channel; // send, recv, infeed, outfeed
         const tenon_fft *fft;
-        const tenon_triangle *triangle;
-        const tenon_random *random;
+        const tenon_triangle *triangle; // cholesky, triangular-solve
+        const tenon_random *random;     // rng-bit-generator, rng
         const tenon_custom_call *custom_call;
     };
 };
@@ -547,7 +563,8 @@ typedef struct tenon_plugin {
                              tenon_address from, tenon_shape shape, tenon_error *error);
     tenon_status (*copy)(tenon_backend *backend, tenon_stream *stream, tenon_address to,
                          tenon_address from, tenon_shape shape, tenon_error *error);
-    // The region has no slots yet, and is valid during the call only.
+    // The region may have no slots yet, and is valid during the call only. The same question may
+    // come again, and must get the same answer. To loops, the answer is accepted or declined.
     tenon_support (*supports)(tenon_backend *backend, const tenon_region *region);
     // The region outlives the kernel.
     tenon_status (*compile)(tenon_backend *backend, const tenon_region *region,
@@ -561,13 +578,15 @@ typedef struct tenon_plugin {
     // ask for loops, whose views count dense elements.
     size_t (*array_bytes)(tenon_backend *backend, tenon_shape shape);
 
-    // Optional: host memory as device memory, with no copy. `forget` may be NULL.
+    // Optional: host memory as device memory, with no copy. It may be empty, and aligned for its
+    // elements only, whatever the device's alignment. `forget` may be NULL.
     tenon_status (*import)(tenon_backend *backend, void *data, size_t bytes, uint64_t *out_memory,
                            tenon_error *error);
     void (*forget)(tenon_backend *backend, uint64_t memory);
 
-    // Optional, all or none. A stream may still be at work when it is given back. A fence is
-    // recorded many times over, and waiting for it means the record that came last.
+    // Optional, all or none. A stream is never NULL, and may still be at work when it is given
+    // back. Its address names it while that work lasts, since a stream is not made to wait for
+    // itself. A fence is recorded many times over, and waiting for it means the last record.
     tenon_status (*borrow_stream)(tenon_backend *backend, tenon_priority priority,
                                   tenon_stream **out_stream, tenon_error *error);
     void (*return_stream)(tenon_backend *backend, tenon_stream *stream);
@@ -625,7 +644,9 @@ typedef struct tenon_host {
     void (*element_set)(tenon_type type, void *element, double value);
 } tenon_host;
 
-// The one symbol that a plugin exports. It returns NULL if the core is too old for it.
+// The one symbol that a plugin exports. It returns NULL if the core is too old for it. Each runtime
+// calls it once, perhaps while another does, and closes the library after its last device: a plugin
+// whose threads or handlers outlive close_device must be linked with `-z nodelete`.
 TENON_API const tenon_plugin *tenon_plugin_entry(const tenon_host *host);
 
 #ifdef __cplusplus

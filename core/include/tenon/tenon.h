@@ -1,7 +1,8 @@
 // Tenon for embedders: read a tensor program, compile it for a device, run it.
 //
 // Errors. A function that can fail returns a status, and describes a failure in `error` unless
-// that is NULL. The library never exits, aborts or prints.
+// that is NULL; after a success, `error` means nothing. No other pointer may be NULL unless its
+// comment says so. The library never exits, aborts or prints.
 //
 // Ownership. What a function hands back through a non-const `out_` pointer is the caller's, to be
 // given to the matching `_release`, which accepts NULL. Objects keep alive what they need, so they
@@ -13,7 +14,13 @@
 // one buffer or pass it as an input; one that writes, donates or releases it must have it to
 // itself.
 //
-// Growth. A struct with a `size` member only ever grows at its end. Set `size` to its sizeof.
+// Growth. A program works with its own version of the library, and with every later one.
+// - A struct with a `size` member grows at its end. Start it as zeros and set `size` to its sizeof:
+//   zero always means what the member's absence meant.
+// - A struct that the library points to may grow at its end too. Never index an array of one.
+// - These never change: tenon_error, tenon_shape, tenon_label, tenon_setting and tenon_stop.
+// - Enums gain codes. tenon_type_describe knows only the types of this header, so check that a
+//   type from a program has a name there before you ask for its size.
 
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
@@ -149,6 +156,7 @@ typedef struct tenon_shape {
     const int64_t *dims;
 } tenon_shape;
 
+// Both are for shapes with no unknown size.
 static inline int64_t tenon_shape_elements(tenon_shape shape) {
     int64_t count = 1;
     for (int32_t i = 0; i < shape.rank; i++)
@@ -168,8 +176,9 @@ typedef struct tenon_label {
 TENON_API tenon_label tenon_shape_label(tenon_shape shape);
 TENON_API tenon_label tenon_element_label(tenon_type type, const void *element);
 
-// One element as a double, and back. Floats round to nearest even; integers saturate. Of a complex
-// number the first gives the real part, and the second clears the imaginary part.
+// One element as a double, and back. Floats round to nearest even. Integers round towards zero and
+// saturate, and NaN gives 0. Of a complex number the first gives the real part, and the second
+// clears the imaginary part.
 TENON_API double tenon_element_get(tenon_type type, const void *element);
 TENON_API void tenon_element_set(tenon_type type, void *element, double value);
 
@@ -211,8 +220,9 @@ typedef struct tenon_folder_report {
 TENON_API const tenon_folder_report *tenon_runtime_folder(const tenon_runtime *runtime,
                                                           int32_t index);
 
-// Opens "NAME" or "NAME:INDEX". NULL means the device that TENON_DEVICE names or, without that,
-// the most preferred one that opens. A device asked for by name never becomes another.
+// Opens "NAME" or "NAME:INDEX". NULL means the device that TENON_DEVICE names; without that, the
+// reference device if TENON_REFERENCE is set, and else the most preferred one that opens. A device
+// asked for by name never becomes another.
 TENON_API tenon_status tenon_device_open(tenon_runtime *runtime, const char *name,
                                          tenon_device **out_device, tenon_error *error);
 
@@ -251,7 +261,7 @@ typedef tenon_status tenon_call_handler(void *context, const tenon_custom_call *
                                         void *const *arrays, tenon_error *error);
 
 // For programs compiled from now on, on any device. It takes the place of an earlier handler of the
-// same target, and of a plugin's.
+// same target, and of a plugin's. `context` must last as long as the executables that call it.
 TENON_API tenon_status tenon_runtime_add_call(tenon_runtime *runtime, const char *target,
                                               tenon_call_handler *handler, void *context,
                                               tenon_error *error);
@@ -350,6 +360,7 @@ typedef struct tenon_executable tenon_executable;
 // Receives a file's name, with no folder, and bytes that are valid during the call only.
 typedef void tenon_file_sink(void *context, const char *name, const void *bytes, size_t size);
 
+// Not all of the defaults are zeros: start from tenon_options_initialize.
 typedef struct tenon_options {
     size_t size;
     int32_t threads;        // TENON_THREADS; 0 for as many as the process may use
@@ -443,7 +454,7 @@ typedef struct tenon_function {
 // steps of their own.
 typedef struct tenon_step {
     const char *kind;           // an operation's name or, for fused loops, the kind of the longest
-    const tenon_remark *origin; // likewise; it has no cause
+    const tenon_remark *origin; // likewise; its cause is ""
     int32_t rank, loop_count;
     const int64_t *extents; // of that loop, or of the operation's result
     double operations;      // on elements; a product that is added counts as two
@@ -509,7 +520,8 @@ TENON_API tenon_shape tenon_buffer_shape(const tenon_buffer *buffer);
 TENON_API bool tenon_buffer_is_donated(const tenon_buffer *buffer);
 
 // The array itself, once the runs that write it have ended. The address holds until the buffer is
-// released or donated. TENON_UNSUPPORTED unless tenon_device_is_host.
+// released or donated, and may be written while no run uses the buffer. TENON_UNSUPPORTED unless
+// tenon_device_is_host.
 TENON_API tenon_status tenon_buffer_view(tenon_buffer *buffer, void **out_data, tenon_error *error);
 
 // Both copy the whole array, whose size `bytes` must be, after the runs that are in the way.
@@ -562,6 +574,7 @@ typedef struct tenon_call {
     int32_t input_count;
     tenon_buffer *const *inputs;
 
+    // Never NULL itself, unless there are no results.
     // Where an entry is NULL, a successful run leaves a new buffer, which is the caller's.
     // Otherwise it writes to the buffer given. That may be the input that the result aliases,
     // which is then updated in place; it may overlap no other input or result.
@@ -575,7 +588,7 @@ typedef struct tenon_call {
 
     // NULL, or a buffer of at least the plan's arena_bytes, aligned to TENON_ARENA_ALIGNMENT, to
     // use in place of a pooled one. With all results given, a warm run on the cpu allocates
-    // nothing.
+    // nothing, unless the plan has fallbacks.
     tenon_buffer *arena;
 
     tenon_priority priority;
@@ -597,8 +610,10 @@ TENON_API tenon_status tenon_run(tenon_executable *executable, const tenon_call 
 
 typedef struct tenon_event tenon_event;
 
-// Like tenon_run, but may return while the device is still at work. The results can be read or
-// passed to other runs at once. On a device with no streams the event is NULL, which has happened.
+// Like tenon_run, but may return while the device is still at work, once the last step that needs
+// the host is done: a transfer, a fallback, a branch, or a loop of unknown length. The results can
+// be read or passed to other runs at once. The event is NULL if the run has already ended, as on a
+// device with no streams; it can be waited for and released all the same.
 TENON_API tenon_status tenon_start(tenon_executable *executable, const tenon_call *call,
                                    tenon_event **out_event, tenon_error *error);
 TENON_API tenon_status tenon_event_wait(tenon_event *event, tenon_error *error);

@@ -166,11 +166,11 @@ void expand_top_k(Rewriter *rewriter, Node *node, Value **results) {
     Value *leads =
         build_op(&body, TENON_OP_COMPARE, scalar_shape(TENON_PRED), order, 2, body.parameters.at);
     Graph *comparator = builder_finish(&body, &leads, 1);
-    tenon_node sort = {TENON_OP_SORT,
-                       2,
-                       2,
-                       1,
-                       (Value *[]){node->operands[0], build_iota(b, shapes[1], last)},
+    tenon_node sort = {.op = TENON_OP_SORT,
+                       .operand_count = 2,
+                       .result_count = 2,
+                       .body_count = 1,
+                       .operands = (Value *[]){node->operands[0], build_iota(b, shapes[1], last)},
                        .bodies = COPY_ARRAY(b->arena, Graph *, &comparator, 1),
                        .along = along_dims(b->arena, INTS(b->arena, last))};
     rewrite_new(rewriter, sort, shapes, results);

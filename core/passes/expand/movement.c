@@ -59,11 +59,11 @@ static Value *replace_block(Builder *b, Value *array, Value *block, Value *start
     Value *update = build_parameter(&body, scalar_shape(array->shape.type));
     Graph *replace = builder_finish(&body, &update, 1);
     Value *operands[] = {flattened(b, array), positions, flattened(b, block)};
-    tenon_node scatter = {TENON_OP_SCATTER,
-                          3,
-                          1,
-                          1,
-                          operands,
+    tenon_node scatter = {.op = TENON_OP_SCATTER,
+                          .operand_count = 3,
+                          .result_count = 1,
+                          .body_count = 1,
+                          .operands = operands,
                           .bodies = COPY_ARRAY(b->arena, Graph *, &replace, 1),
                           .indexing = by_position(b->arena, positions)};
     return build_reshape(b, build_one(b, &scatter, operands[0]->shape), shape_dims(array->shape));

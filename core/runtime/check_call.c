@@ -14,6 +14,15 @@ bool result_takes_input(const tenon_executable *executable, const tenon_call *ca
                                  : is_donated(call, input);
 }
 
+tenon_buffer *buffer_written_by(const tenon_executable *executable, const tenon_call *call,
+                                int writer) {
+    if (writer == call->result_count)
+        return call->arena;
+    bool takes_input = result_takes_input(executable, call, writer);
+    return takes_input ? call->inputs[executable->plan->result_aliases[writer]]
+                       : call->results[writer];
+}
+
 static tenon_status check_buffer(const tenon_executable *executable, const tenon_buffer *buffer,
                                  const char *role, int index, const tenon_port *port,
                                  tenon_error *error) {
@@ -44,20 +53,16 @@ static tenon_status check_result(const tenon_executable *executable, const tenon
         return error_set(error, TENON_INVALID,
                          "parameter %d (%s) must be donated, since the program says must-alias",
                          port->alias, executable->module->parameters[port->alias].name);
+    const tenon_buffer *written = buffer_written_by(executable, call, index);
+    if (written && (uintptr_t)written->host % type_alignment(port->shape.type) != 0)
+        return error_set(
+            error, TENON_INVALID,
+            "the memory that is donated to result %d (%s) is not aligned for its elements", index,
+            port->name);
     return TENON_OK;
 }
 
 // ---- Buffers that are written ------------------------------------------------------------------
-
-// The caller's buffer that a result is written to, or NULL. One past the last result is the arena.
-static tenon_buffer *written_by(const tenon_executable *executable, const tenon_call *call,
-                                int writer) {
-    if (writer == call->result_count)
-        return call->arena;
-    bool takes_input = result_takes_input(executable, call, writer);
-    return takes_input ? call->inputs[executable->plan->result_aliases[writer]]
-                       : call->results[writer];
-}
 
 static bool is_own_input(const tenon_executable *executable, const tenon_call *call, int writer,
                          int input) {
@@ -87,7 +92,7 @@ static tenon_status clash_of_writers(const tenon_executable *executable, const t
 static tenon_status check_handles(const tenon_executable *executable, const tenon_call *call,
                                   tenon_error *error) {
     for (int writer = 0; writer <= call->result_count; writer++) {
-        tenon_buffer *buffer = written_by(executable, call, writer);
+        tenon_buffer *buffer = buffer_written_by(executable, call, writer);
         if (buffer && buffer->writer > 0)
             return clash_of_writers(executable, call, buffer->writer - 1, writer, error);
         if (buffer)
@@ -110,14 +115,14 @@ static bool wrap_same_memory(const tenon_buffer *a, const tenon_buffer *b) {
 // Two buffers can share memory only if both wrap the caller's.
 static tenon_status check_wrapped(const tenon_executable *executable, const tenon_call *call,
                                   int writer, tenon_error *error) {
-    const tenon_buffer *buffer = written_by(executable, call, writer);
+    const tenon_buffer *buffer = buffer_written_by(executable, call, writer);
     if (!buffer || !buffer->host)
         return TENON_OK;
     for (int i = 0; i < call->input_count; i++)
         if (wrap_same_memory(buffer, call->inputs[i]))
             return clash_with_input(executable, call, writer, i, error);
     for (int other = 0; other < writer; other++)
-        if (wrap_same_memory(buffer, written_by(executable, call, other)))
+        if (wrap_same_memory(buffer, buffer_written_by(executable, call, other)))
             return clash_of_writers(executable, call, other, writer, error);
     return TENON_OK;
 }
@@ -126,7 +131,7 @@ static tenon_status check_written(const tenon_executable *executable, const teno
                                   tenon_error *error) {
     tenon_status status = check_handles(executable, call, error);
     for (int writer = 0; writer <= call->result_count; writer++) {
-        tenon_buffer *buffer = written_by(executable, call, writer);
+        tenon_buffer *buffer = buffer_written_by(executable, call, writer);
         if (buffer)
             buffer->writer = 0;
         if (status == TENON_OK)
@@ -141,7 +146,7 @@ static tenon_status check_arena(const tenon_executable *executable, const tenon_
                                 tenon_error *error) {
     const tenon_buffer *arena = call->arena;
     size_t needed = executable->summary.arena_bytes;
-    if (arena && arena->offset > 0)
+    if (arena->offset > 0)
         return error_set(error, TENON_INVALID, "a buffer with guards cannot be the arena");
     if (arena->device != executable->device || !arena->has_memory)
         return error_set(error, TENON_INVALID, "the arena is not on %s", executable->device->name);
@@ -157,8 +162,6 @@ static tenon_status check_arena(const tenon_executable *executable, const tenon_
 tenon_status check_call(const tenon_executable *executable, const tenon_call *call,
                         tenon_error *error) {
     const Module *module = executable->module;
-    if (call->size < sizeof *call)
-        return error_set(error, TENON_INVALID, "the call's size is not set to sizeof(tenon_call)");
     TRY(require_presence(executable->device, error));
     if (call->priority != TENON_ORDINARY && call->priority != TENON_URGENT)
         return error_set(error, TENON_INVALID, "there is no priority %d", call->priority);
@@ -170,6 +173,9 @@ tenon_status check_call(const tenon_executable *executable, const tenon_call *ca
         return error_set(error, TENON_INVALID,
                          "the program has %d results, but was given room for %d",
                          module->entry->result_count, call->result_count);
+    if ((call->input_count > 0 && !call->inputs) || (call->result_count > 0 && !call->results))
+        return error_set(error, TENON_INVALID, "the call's list of %s is NULL",
+                         call->results ? "inputs" : "results");
     for (int i = 0; i < call->input_count; i++)
         TRY(check_buffer(executable, call->inputs[i], "parameter", i, &module->parameters[i],
                          error));

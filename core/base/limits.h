@@ -1,0 +1,22 @@
+// The limits that a user may meet. docs/limits.md states them.
+
+#ifndef TENON_BASE_LIMITS_H
+#define TENON_BASE_LIMITS_H
+
+#include <stdint.h>
+
+// No array is larger, so sums and small multiples of sizes cannot overflow.
+#define MAX_ARRAY_BYTES (INT64_C(1) << 46)
+
+enum {
+    MAX_NESTING = 200, // of bodies, and of tuples. Passes recurse this deep, and no deeper.
+
+    // With each body counted wherever it is used, since a short text can stand for a vast program.
+    MAX_OPERATIONS = 10 * 1000 * 1000,
+    MAX_OPERANDS_AND_RESULTS = 100 * 1000 * 1000,
+
+    MAX_FOLDED_ELEMENTS = 64,
+    MAX_THREADS = 1024,
+};
+
+#endif

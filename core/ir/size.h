@@ -1,0 +1,12 @@
+// How large a program is, once each body is counted wherever it is used.
+
+#ifndef TENON_IR_SIZE_H
+#define TENON_IR_SIZE_H
+
+#include "ir/ir.h"
+
+// Fails the arena past the limits. It takes time for the program as written; after it, a walk that
+// enters every use of every body is affordable.
+void require_modest_size(Arena *arena, Graph *entry, const char *file);
+
+#endif
