@@ -6,6 +6,8 @@
 #include "cpu/stage.h"
 #include "sdk/nest.h"
 
+enum { CACHE_LINE = 64 };
+
 // Where the access is at the corner of the work's tile.
 static inline int64_t access_origin(const Access *access, const Work *work) {
     int64_t offset = access->offset;
@@ -20,7 +22,7 @@ static inline char *access_pointer(const Access *access, const Work *work, int64
 
 // An integer element, as large or as small as int64_t allows.
 static inline int64_t read_index(const void *element, tenon_type type) {
-    if (type == TENON_S32)
+    if (type == TENON_S32) // the usual one, ahead of the jump
         return *(const int32_t *)element;
     switch (type) {
     case TENON_S8:

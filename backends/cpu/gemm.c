@@ -2,9 +2,8 @@
 
 #include "cpu/gemm.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-#include "cpu/gemm_tune.h"
 
 enum {
     DEPTH = 256,           // of a block: six rows of A this long stay in the first-level cache
@@ -14,7 +13,11 @@ enum {
     MAX_UNPACKED_ROWS = 2 * GEMM_ROWS, // with more, packing B pays
     MAX_PARTIAL_BYTES = 256 << 10,     // of C, for tasks to share the depth
     MULTIPLIES_PER_OPERATION = 4,      // in the time that the vector engine takes for one
+    MAX_BLOCK_COLUMNS = 4096,
+    MIN_RESULTS = 16, // in one batch, below which the vector engine is as fast
 };
+
+// ---- Roles -------------------------------------------------------------------------------------
 
 static Role role_of(const GemmStage *stage, int axis) {
     if (axis >= stage->nest.outer_rank)
@@ -82,34 +85,30 @@ static void choose_roles(Heap *heap, GemmStage *stage) {
         assign_roles(heap, stage, 1, 0);
 }
 
-static void share_work(const Compiler *compiler, GemmStage *stage) {
+// ---- Tasks -------------------------------------------------------------------------------------
+
+// Cycles for one task, if M, N and K are shared in so many parts.
+static double estimate_split(const GemmStage *stage, int64_t down, int64_t across, int64_t deep) {
+    const Span *spans = stage->spans;
+    double cost = estimate(stage, divide_up(spans[M].size, down),
+                           round_up(divide_up(spans[N].size, across), stage->width),
+                           divide_up(spans[K].size, deep));
+    double adding_up = is_dense_along(stage, C, N) ? 0.7 : 3;
+    cost += (double)((deep - 1) * spans[M].size * spans[N].size) * adding_up;
+    // Read where it lies, a part of each row of B would fill only some of the cache's sets.
+    return across > 1 && spans[M].size <= MAX_UNPACKED_ROWS ? cost * 1.3 : cost;
+}
+
+static void split_matrices(GemmStage *stage, int64_t tasks) {
     Span *spans = stage->spans;
-    double multiplies = (double)nest_points(&stage->nest, 0, stage->nest.rank);
-    int64_t tasks =
-        (int64_t)MAX(MIN(compiler->workers, multiplies / (double)(MULTIPLIES_PER_OPERATION *
-                                                                  compiler->min_shared_work)),
-                     1);
-    int64_t batch = spans[BATCH].size;
-    bool by_batch = batch % tasks == 0 || batch >= 8 * tasks;
-    spans[BATCH].parts = by_batch ? MIN(batch, tasks == 1 ? 1 : 4 * tasks) : 1;
-    bool may_split_depth =
-        batch * spans[M].size * spans[N].size * stage->bytes <= MAX_PARTIAL_BYTES;
-    double best = 1e300;
-    for (int64_t down = 1; !by_batch && down <= MIN(tasks, spans[M].size); down++) {
-        for (int64_t across = 1;
-             down * across <= tasks && across <= divide_up(spans[N].size, stage->width); across++) {
-            int64_t deep =
-                may_split_depth
-                    ? MAX(MIN(tasks / (down * across), spans[K].size / UNPACKED_DEPTH), 1)
-                    : 1;
-            double cost = estimate(stage, divide_up(spans[M].size, down),
-                                   round_up(divide_up(spans[N].size, across), stage->width),
-                                   divide_up(spans[K].size, deep));
-            cost += (double)((deep - 1) * spans[M].size * spans[N].size) *
-                    (is_dense_along(stage, C, N) ? 0.7 : 3);
-            // Read where it lies, a part of each row of B would fill only some of the cache's sets.
-            if (across > 1 && spans[M].size <= MAX_UNPACKED_ROWS)
-                cost *= 1.3;
+    int64_t most_across = divide_up(spans[N].size, stage->width);
+    int64_t most_deep =
+        partial_bytes(stage) <= MAX_PARTIAL_BYTES ? MAX(spans[K].size / UNPACKED_DEPTH, 1) : 1;
+    double best = INFINITY;
+    for (int64_t down = 1; down <= MIN(tasks, spans[M].size); down++) {
+        for (int64_t across = 1; across <= MIN(tasks / down, most_across); across++) {
+            int64_t deep = MIN(tasks / (down * across), most_deep);
+            double cost = estimate_split(stage, down, across, deep);
             if (cost < best) {
                 best = cost;
                 spans[M].parts = down;
@@ -118,17 +117,48 @@ static void share_work(const Compiler *compiler, GemmStage *stage) {
             }
         }
     }
+}
+
+// A batch is shared out whole where that comes out nearly even.
+static void share_work(const Compiler *compiler, GemmStage *stage) {
+    Span *spans = stage->spans;
+    double multiplies = (double)nest_points(&stage->nest, 0, stage->nest.rank);
+    double shares = multiplies / (double)(MULTIPLIES_PER_OPERATION * compiler->min_shared_work);
+    int64_t tasks = (int64_t)MAX(MIN(compiler->workers, shares), 1);
+    int64_t batch = spans[BATCH].size;
+    if (batch % tasks == 0 || batch >= 8 * tasks)
+        spans[BATCH].parts = MIN(batch, tasks == 1 ? 1 : 4 * tasks);
+    else
+        split_matrices(stage, tasks);
     stage->stage.task_count = spans[BATCH].parts * spans[M].parts * spans[N].parts * spans[K].parts;
     if (spans[K].parts > 1) {
         stage->stage.finish = finish_gemm;
-        reserve(&stage->stage.shared_bytes,
-                (spans[K].parts - 1) * batch * spans[M].size * spans[N].size * stage->bytes);
+        reserve(&stage->stage.shared_bytes, (spans[K].parts - 1) * partial_bytes(stage));
     }
 }
+
+// ---- Blocks ------------------------------------------------------------------------------------
 
 // The largest equal blocks of at most `most`.
 static int64_t even_block(int64_t size, int64_t most, int64_t unit) {
     return round_up(divide_up(size, divide_up(size, most)), unit);
+}
+
+// The elements that a packed block of B may have. The compiler's cache is half the second level.
+static int64_t room_for_block(const Compiler *compiler, const GemmStage *stage) {
+    int eighths = compiler->blocking.depth ? compiler->blocking.cache_eighths : 4;
+    return (int64_t)compiler->cache_bytes / 4 * eighths / stage->bytes;
+}
+
+static int64_t deepest_block(const Compiler *compiler, const GemmStage *stage, int64_t columns) {
+    if (!stage->packs_b) {
+        // From a cache, twice as many rows can be streamed at once as from memory.
+        int64_t b_bytes = stage->spans[N].size * stage->spans[K].size * stage->bytes;
+        return b_bytes <= 4 * (int64_t)compiler->cache_bytes ? 2 * UNPACKED_DEPTH : UNPACKED_DEPTH;
+    }
+    if (compiler->blocking.depth)
+        return compiler->blocking.depth;
+    return columns * DEPTH * 2 <= room_for_block(compiler, stage) ? 2 * DEPTH : DEPTH;
 }
 
 static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
@@ -141,19 +171,9 @@ static void choose_blocks(const Compiler *compiler, GemmStage *stage) {
     stage->packs_b = needs_conversion(stage, B) || rows > MAX_UNPACKED_ROWS || spans[K].rank > 1 ||
                      spans[N].rank > 1 || !is_dense_along(stage, B, N) ||
                      spans[N].size % stage->lanes != 0;
-    Blocking given = compiler->blocking;
-    int64_t room =
-        (int64_t)compiler->cache_bytes / 4 * (given.depth ? given.cache_eighths : 4) / stage->bytes;
-    // From a cache, twice as many rows can be streamed at once as from memory.
-    bool is_cached =
-        spans[N].size * spans[K].size * stage->bytes <= 4 * (int64_t)compiler->cache_bytes;
-    int64_t deepest = !stage->packs_b               ? (is_cached ? 2 : 1) * UNPACKED_DEPTH
-                      : given.depth                 ? given.depth
-                      : columns * DEPTH * 2 <= room ? 2 * DEPTH
-                                                    : DEPTH;
-    spans[K].block = even_block(depth, deepest, 1);
-    spans[N].block =
-        even_block(columns, MIN(MAX(room / spans[K].block, stage->width), 4096), stage->width);
+    spans[K].block = even_block(depth, deepest_block(compiler, stage, columns), 1);
+    int64_t widest = MAX(room_for_block(compiler, stage) / spans[K].block, stage->width);
+    spans[N].block = even_block(columns, MIN(widest, MAX_BLOCK_COLUMNS), stage->width);
     spans[M].block = MIN(rows, ROW_BLOCK);
     spans[BATCH].block = 1;
     int64_t row_bytes =
@@ -186,40 +206,48 @@ static void reserve_scratch(GemmStage *stage) {
     stage->spill = reserve(total, (size_t)GEMM_ROWS * stage->width * stage->bytes);
 }
 
+// ---- The stage ---------------------------------------------------------------------------------
+
+static bool can_be_packed(const Isa *isa, tenon_type from, tenon_type to) {
+    return product_type(from) == to ||
+           (isa->conversions[from][to].vector && (is_float(to) || !is_float(from)));
+}
+
 static bool is_product(const Compiler *compiler, const Nest *nest) {
+    const Isa *isa = compiler->isa;
     tenon_type type = product_type(nest->stores->type);
     bool may_use_fma = !compiler->exact || !is_float(type);
-    bool is_product = nest->loop->kind == TENON_LOOP_CONTRACT && nest->loop->load_count == 2 &&
-                      compiler->isa->gemm[type][0][0] && may_use_fma;
-    for (int i = 0; is_product && i < 2; i++) {
-        tenon_type from = nest->loads[i].type;
-        is_product = product_type(from) == type || (compiler->isa->conversions[from][type].vector &&
-                                                    (is_float(type) || !is_float(from)));
-    }
-    return is_product;
+    return nest->loop->kind == TENON_LOOP_CONTRACT && nest->loop->load_count == 2 &&
+           isa->gemm[type][0][0] && may_use_fma && can_be_packed(isa, nest->loads[0].type, type) &&
+           can_be_packed(isa, nest->loads[1].type, type);
+}
+
+static GemmStage start_stage(const Compiler *compiler, const Nest *nest) {
+    GemmStage stage = {.stage.run = run_gemm,
+                       .isa = compiler->isa,
+                       .nest = *nest,
+                       .type = product_type(nest->stores->type)};
+    stage.bytes = size_of(stage.type);
+    stage.lanes = compiler->isa->vector_bytes / stage.bytes;
+    stage.width = stage.lanes * compiler->isa->gemm_vectors;
+    choose_roles(compiler->heap, &stage);
+    return stage;
+}
+
+bool suits_gemm_engine(const Compiler *compiler, const Nest *nest) {
+    if (compiler->avoids_gemm || !is_product(compiler, nest))
+        return false;
+    GemmStage stage = start_stage(compiler, nest);
+    const Span *spans = stage.spans;
+    return spans[M].size > 1 && spans[N].size > 1 && spans[K].size > 1 &&
+           spans[M].size * spans[N].size >= MIN_RESULTS;
 }
 
 const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest) {
-    if (compiler->avoids_gemm || !is_product(compiler, nest))
-        return NULL;
     GemmStage *stage = ALLOCATE(compiler->heap, GemmStage, 1);
-    stage->stage.run = run_gemm;
-    stage->isa = compiler->isa;
-    stage->nest = *nest;
-    stage->type = product_type(nest->stores->type);
-    stage->bytes = size_of(stage->type);
-    stage->lanes = compiler->isa->vector_bytes / stage->bytes;
-    stage->width = stage->lanes * compiler->isa->gemm_vectors;
-    choose_roles(compiler->heap, stage);
-    const Span *spans = stage->spans;
-    if (MIN(spans[M].size, spans[N].size) == 1 || spans[K].size == 1 ||
-        spans[M].size * spans[N].size < 16)
-        return NULL;
-    Compiler tuned = compiler->tuning ? tune_gemm(compiler, nest) : *compiler;
-    if (tuned.avoids_gemm)
-        return NULL;
+    *stage = start_stage(compiler, nest);
     share_work(compiler, stage);
-    choose_blocks(&tuned, stage);
+    choose_blocks(compiler, stage);
     reserve_scratch(stage);
     return &stage->stage;
 }

@@ -10,7 +10,8 @@
 
 #include "cpu/access.h"
 
-// NULL if the loop is no such product, or too thin to gain from this engine.
+// False if the loop is no such product, or too thin to gain from this engine.
+bool suits_gemm_engine(const Compiler *compiler, const Nest *nest);
 const Stage *compile_gemm_stage(const Compiler *compiler, const Nest *nest);
 
 // ---- Private to the engine ---------------------------------------------------------------------
@@ -55,6 +56,12 @@ static inline bool needs_conversion(const GemmStage *stage, Matrix matrix) {
     return product_type(stage->matrices[matrix]->type) != stage->type;
 }
 
+// Of the dense copy of C that a task keeps its sums in, if it is not the first along the depth.
+static inline size_t partial_bytes(const GemmStage *stage) {
+    return stage->spans[BATCH].size * stage->spans[M].size * stage->spans[N].size * stage->bytes;
+}
+
+// gemm_run.c
 void run_gemm(const Stage *base, const Work *work, int64_t task);
 void finish_gemm(const Stage *base, const Work *work);
 

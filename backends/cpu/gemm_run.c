@@ -2,8 +2,6 @@
 
 #include "cpu/gemm.h"
 
-enum { CACHE_LINE = 64 };
-
 typedef struct Range {
     int64_t first, end;
 } Range;
@@ -15,8 +13,7 @@ typedef struct Product {
     Range block[ROLE_COUNT];                          // at hand
     char *origins[MATRIX_COUNT], *data[MATRIX_COUNT]; // of the first batch, and of the one at hand
     bool is_partial;                                  // C is a dense array in shared memory
-
-    bool has_dense_columns; // in C, throughout the block
+    bool has_dense_columns;                           // in C, throughout the block
 } Product;
 
 static int64_t length_of(Range range) {
@@ -25,6 +22,18 @@ static int64_t length_of(Range range) {
 
 static int64_t *offsets_of(const Product *product, Role role, Matrix matrix) {
     return (int64_t *)(product->work->scratch + product->stage->offsets[role][matrix]);
+}
+
+// In elements, of a position within the span.
+static int64_t offset_in_span(const GemmStage *stage, const Span *span, const Access *access,
+                              int64_t position) {
+    int64_t offset = 0;
+    for (int i = span->rank - 1; i >= 0; i--) {
+        int axis = span->axes[i];
+        offset += position % stage->nest.extents[axis] * access->strides[axis];
+        position /= stage->nest.extents[axis];
+    }
+    return offset;
 }
 
 // Where each element of the block at hand lies along one role, in bytes.
@@ -44,12 +53,9 @@ static void find_offsets(const Product *product, Role role, Matrix matrix) {
     int last = span->rank ? span->axes[span->rank - 1] : 0;
     int64_t extent = span->rank ? stage->nest.extents[last] : 1;
     for (int64_t i = block.first; i < block.end;) {
-        int64_t offset = 0;
-        for (int64_t k = span->rank - 1, rest = i; k >= 0;
-             rest /= stage->nest.extents[span->axes[k--]])
-            offset += rest % stage->nest.extents[span->axes[k]] * access->strides[span->axes[k]];
-        for (int64_t end = MIN(i - i % extent + extent, block.end); i < end;
-             i++, offset += access->strides[last])
+        int64_t offset = offset_in_span(stage, span, access, i);
+        int64_t end_of_run = MIN(i - i % extent + extent, block.end);
+        for (; i < end_of_run; i++, offset += access->strides[last])
             *offsets++ = offset * access->bytes;
     }
 }
@@ -67,10 +73,11 @@ static bool next_block(Product *product, Role role) {
     *block = (Range){block->end, MIN(block->end + product->stage->spans[role].block, share.end)};
     find_offsets(product, role, users[role][0]);
     find_offsets(product, role, users[role][1]);
-    if (role == BATCH)
-        find_offsets(product, role, C);
-    for (Matrix matrix = A; role == BATCH && matrix < MATRIX_COUNT; matrix++)
-        product->data[matrix] = product->origins[matrix] + *offsets_of(product, BATCH, matrix);
+    if (role == BATCH) {
+        find_offsets(product, BATCH, C);
+        for (Matrix matrix = A; matrix < MATRIX_COUNT; matrix++)
+            product->data[matrix] = product->origins[matrix] + *offsets_of(product, BATCH, matrix);
+    }
     return true;
 }
 
@@ -96,13 +103,6 @@ static void pack(const Product *product, Matrix matrix, Role role, int width) {
 }
 
 // ---- Tiles -------------------------------------------------------------------------------------
-
-static bool is_dense(const int64_t *offsets, int64_t count, int bytes) {
-    for (int64_t i = 1; i < count; i++)
-        if (offsets[i] != offsets[0] + i * bytes)
-            return false;
-    return true;
-}
 
 static void put_element(const GemmStage *stage, char *to, const char *from, bool accumulates) {
     if (!accumulates)
@@ -161,7 +161,8 @@ static void multiply_across(const Product *product, GemmTile *tile, int64_t firs
                 ? product->work->scratch + stage->packed[B] + x * tile->depth * stage->bytes
                 : product->data[B] + offsets_of(product, K, B)[0] + offsets_of(product, N, B)[x];
         if (columns != vectors * stage->lanes ||
-            !(product->has_dense_columns || is_dense(column_offsets + x, columns, stage->bytes))) {
+            !(product->has_dense_columns ||
+              are_consecutive(column_offsets + x, columns, stage->bytes))) {
             multiply_aside(product, multiplies[vectors - 1], *tile, rows, row_offsets,
                            column_offsets + x, columns);
             continue;
@@ -182,6 +183,13 @@ static void bring_rows_together(const Product *product, GemmTile *tile, int rows
         tile->a[y] = (char *)memcpy(copy, tile->a[y] + along[0], bytes) - along[0];
 }
 
+// Two tiles of four rows are faster than one of six and one of two.
+static int rows_of_next_tile(const GemmStage *stage, int64_t left) {
+    if (left <= GEMM_ROWS)
+        return (int)left;
+    return left < GEMM_ROWS + 4 && !stage->packs_a ? (int)(left + 1) / 2 : GEMM_ROWS;
+}
+
 static void multiply_block(const Product *product) {
     const GemmStage *stage = product->stage;
     char *scratch = product->work->scratch;
@@ -195,11 +203,7 @@ static void multiply_block(const Product *product) {
         .accumulates = product->block[K].first > product->share[K].first};
     int64_t total = length_of(product->block[M]);
     for (int64_t first = 0; first < total;) {
-        // Two tiles of four rows are faster than one of six and one of two.
-        int64_t left = total - first;
-        int rows = (int)(left <= GEMM_ROWS                         ? left
-                         : left < GEMM_ROWS + 4 && !stage->packs_a ? (left + 1) / 2
-                                                                   : GEMM_ROWS);
+        int rows = rows_of_next_tile(stage, total - first);
         for (int y = 0; y < rows; y++)
             tile.a[y] = stage->packs_a
                             ? scratch + stage->packed[A] + (first * tile.depth + y) * stage->bytes
@@ -232,10 +236,6 @@ static Product start_product(const GemmStage *stage, const Work *work) {
     return product;
 }
 
-static size_t partial_bytes(const GemmStage *stage) {
-    return stage->spans[BATCH].size * stage->spans[M].size * stage->spans[N].size * stage->bytes;
-}
-
 static void take_share(Product *product, int64_t task) {
     const GemmStage *stage = product->stage;
     for (Role role = BATCH; role < ROLE_COUNT; role++) {
@@ -258,7 +258,7 @@ static void take_share(Product *product, int64_t task) {
 static void multiply_columns(Product *product) {
     const GemmStage *stage = product->stage;
     product->has_dense_columns =
-        is_dense(offsets_of(product, N, C), length_of(product->block[N]), stage->bytes);
+        are_consecutive(offsets_of(product, N, C), length_of(product->block[N]), stage->bytes);
     while (next_block(product, K)) {
         if (stage->packs_b)
             pack(product, B, N, stage->width);
@@ -285,7 +285,8 @@ void run_gemm(const Stage *base, const Work *work, int64_t task) {
 static void add_partial_block(const Product *product, const char *partial) {
     const GemmStage *stage = product->stage;
     const Range *block = product->block;
-    bool is_dense_in_c = is_dense(offsets_of(product, N, C), length_of(block[N]), stage->bytes);
+    bool is_dense_in_c =
+        are_consecutive(offsets_of(product, N, C), length_of(block[N]), stage->bytes);
     for (int64_t y = 0; y < length_of(block[M]); y++) {
         int64_t row = block[BATCH].first * stage->spans[M].size + block[M].first + y;
         const char *from = partial + (row * stage->spans[N].size + block[N].first) * stage->bytes;

@@ -16,9 +16,11 @@ static const tenon_view *isolate_view(Heap *heap, const Nest *nest, const Access
                                       tenon_slot *room) {
     int64_t least = 0;
     int64_t most = 0;
-    for (int axis = 0; axis < nest->rank; axis++)
-        *(access->strides[axis] < 0 ? &least : &most) +=
-            access->strides[axis] * (nest->extents[axis] - 1);
+    for (int axis = 0; axis < nest->rank; axis++) {
+        int64_t reach = access->strides[axis] * (nest->extents[axis] - 1);
+        least += MIN(reach, 0);
+        most += MAX(reach, 0);
+    }
     *room = (tenon_slot){(size_t)(most - least + 1) * access->bytes, .written = slot == RESULT};
     tenon_view *view = ALLOCATE(heap, tenon_view, 1);
     *view = (tenon_view){slot, access->type, -least, access->strides};
@@ -46,8 +48,11 @@ static const tenon_region *isolate(const Compiler *compiler, const Nest *nest) {
     const tenon_loop **loops = ALLOCATE(heap, const tenon_loop *, 1);
     loops[0] = loop;
     tenon_region *region = ALLOCATE(heap, tenon_region, 1);
-    *region = (tenon_region){
-        NULL, 1, loops, COUNT_OF(accesses), slots, .options = compiler->region->options};
+    *region = (tenon_region){.loop_count = 1,
+                             .loops = loops,
+                             .slot_count = COUNT_OF(accesses),
+                             .slots = slots,
+                             .options = compiler->region->options};
     return region;
 }
 
@@ -86,7 +91,10 @@ static tenon_status compile_and_tune(Compiler alone, GemmTuning *tuning, const C
         tenon_kernel_info info = {sizeof info};
         status = kernel_compile(set_for(alone, i), tuning->threads, &info, &error);
         scratch[i] = (TunedBuffer){"its scratch", info.scratch_bytes};
-        candidates[i] = (Candidate){candidates[i].name, false, 1, &scratch[i], info.kernel};
+        candidates[i] = (Candidate){.name = candidates[i].name,
+                                    .workspace_count = 1,
+                                    .workspaces = &scratch[i],
+                                    .state = info.kernel};
     }
     if (status == TENON_OK)
         status = tune(tuning->tuner, &tuning->rig, contest, alone.region->options, verdict,
@@ -109,16 +117,16 @@ Compiler tune_gemm(const Compiler *compiler, const Nest *nest) {
                              {"the right operand", slots[RIGHT]->bytes, nest->loads[1].type},
                              {"the result", slots[RESULT]->bytes, nest->stores->type}};
     Candidate *candidates = name_candidates(heap);
-    Contest contest = {
-        heap_format(heap, "%s, on %d threads", nest_describe(heap, nest), compiler->workers),
-        "Tenon " TENON_VERSION,
-        SLOT_COUNT,
-        buffers,
-        RESULT,
-        REFERENCE,
-        candidates,
-        .reference = &candidates[REFERENCE],
-        .run = run_candidate};
+    Contest contest = {.operation = heap_format(heap, "%s, on %d threads",
+                                                nest_describe(heap, nest), compiler->workers),
+                       .versions = "Tenon " TENON_VERSION,
+                       .buffer_count = SLOT_COUNT,
+                       .buffers = buffers,
+                       .result = RESULT,
+                       .candidate_count = REFERENCE,
+                       .candidates = candidates,
+                       .reference = &candidates[REFERENCE],
+                       .run = run_candidate};
     Verdict *verdict = ALLOCATE(heap, Verdict, 1);
     if (tuning->failure.status != TENON_OK ||
         compile_and_tune(alone, tuning, &contest, candidates, verdict) != TENON_OK)

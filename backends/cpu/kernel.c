@@ -10,9 +10,9 @@
 #include "cpu/gemm.h"
 #include "cpu/gemm_tune.h"
 #include "cpu/lapack/lapack.h"
-#include "cpu/machine.h"
 #include "cpu/scalar.h"
 #include "cpu/sort.h"
+#include "cpu/subnormals.h"
 #include "cpu/vector/vector.h"
 #include "cpu/x86/assembler.h"
 #include "sdk/host_memory.h"
@@ -29,9 +29,8 @@ struct tenon_kernel {
     Warnings warnings;
     Threads *threads;
     int workers;
+    Tiles tiles;
     Stages whole_tile, short_tile;
-    int64_t tile_count, tiles_along[TENON_MAX_TILE_RANK];
-    int short_axis;    // -1 if all tiles are whole
     bool only_scalars; // and so one stage
     size_t shared_bytes, temp_bytes;
     size_t stage_offset, worker_bytes;
@@ -43,14 +42,19 @@ struct tenon_kernel {
 
 static const Stage *compile_loop(const Compiler *compiler, const tenon_loop *loop) {
     Nest nest = nest_of(compiler->heap, compiler->region, loop, compiler->tile);
-    const Stage *stage = compile_gemm_stage(compiler, &nest);
-    return stage ? stage : compile_vector_stage(compiler, &nest);
+    if (!suits_gemm_engine(compiler, &nest))
+        return compile_vector_stage(compiler, &nest);
+    Compiler tuned = compiler->tuning ? tune_gemm(compiler, &nest) : *compiler;
+    return tuned.avoids_gemm ? compile_vector_stage(compiler, &nest)
+                             : compile_gemm_stage(&tuned, &nest);
 }
 
 static const Stage *compile_operation(const Compiler *compiler, const tenon_node *node) {
     if (node->op == TENON_OP_CUSTOM_CALL)
         return compile_lapack_stage(compiler, node);
-    return (node->op == TENON_OP_SORT ? compile_sort_stage : compile_top_k_stage)(compiler, node);
+    if (node->op == TENON_OP_SORT)
+        return compile_sort_stage(compiler, node);
+    return compile_top_k_stage(compiler, node);
 }
 
 static Stages compile_stages(const Compiler *compiler) {
@@ -68,42 +72,31 @@ static Stages compile_stages(const Compiler *compiler) {
     return stages;
 }
 
+// Threads share either the tiles, or each stage's tasks.
 static void compile_tiles(tenon_kernel *kernel) {
     Compiler compiler = kernel->compiler;
     const tenon_region *region = compiler.region;
-    int64_t short_tile[TENON_MAX_TILE_RANK];
-    for (int i = 0; i < region->tile_rank; i++) {
-        int64_t extent = region->loops[0]->extents[region->loops[0]->tile_axes[i]];
-        kernel->tiles_along[i] = divide_up(extent, region->tile_sizes[i]);
-        kernel->tile_count *= kernel->tiles_along[i];
-        short_tile[i] = extent - (kernel->tiles_along[i] - 1) * region->tile_sizes[i];
-        kernel->short_axis = short_tile[i] < region->tile_sizes[i] ? i : kernel->short_axis;
-    }
     compiler.workers = region->tile_rank > 0 ? 1 : compiler.workers;
     compiler.tile = region->tile_sizes;
     kernel->whole_tile = compile_stages(&compiler);
-    compiler.tile = short_tile;
-    if (kernel->short_axis >= 0)
+    compiler.tile = kernel->tiles.short_sizes;
+    if (kernel->tiles.short_axis >= 0)
         kernel->short_tile = compile_stages(&compiler);
 }
 
-static void build_kernel(void *state) {
-    tenon_kernel *kernel = state;
-    const tenon_region *region = kernel->compiler.region;
-    kernel->assembler.heap.guard = kernel->heap.guard;
-    compile_tiles(kernel);
-    size_t stage_bytes = 0;
-    int64_t most_tasks = kernel->tile_count;
-    for (int i = 0; i < kernel->whole_tile.count + kernel->short_tile.count; i++) {
-        int later = i - kernel->whole_tile.count;
-        const Stage *stage = later < 0 ? kernel->whole_tile.at[i] : kernel->short_tile.at[later];
-        stage_bytes = MAX(stage_bytes, stage->scratch_bytes);
-        kernel->shared_bytes = MAX(kernel->shared_bytes, stage->shared_bytes);
-        kernel->temp_bytes = MAX(kernel->temp_bytes, stage->temp_bytes);
-        most_tasks = MAX(most_tasks, stage->task_count);
-        kernel->only_scalars &= stage->run == run_scalar_stage;
+// Raises each of the needs to the most that any stage has.
+static void gather_needs(Stages stages, Stage *needs) {
+    for (int i = 0; i < stages.count; i++) {
+        const Stage *stage = stages.at[i];
+        needs->task_count = MAX(needs->task_count, stage->task_count);
+        needs->scratch_bytes = MAX(needs->scratch_bytes, stage->scratch_bytes);
+        needs->shared_bytes = MAX(needs->shared_bytes, stage->shared_bytes);
+        needs->temp_bytes = MAX(needs->temp_bytes, stage->temp_bytes);
     }
-    kernel->workers = (int)MIN(kernel->compiler.workers, most_tasks);
+}
+
+static void lay_out_worker(tenon_kernel *kernel, size_t stage_bytes) {
+    const tenon_region *region = kernel->compiler.region;
     reserve(&kernel->worker_bytes, region->slot_count * sizeof(char *));
     size_t locals = reserve(&kernel->worker_bytes, region->local_bytes);
     kernel->slot_count = region->slot_count;
@@ -112,6 +105,21 @@ static void build_kernel(void *state) {
         kernel->local_offsets[i] =
             region->slots[i]->local ? locals + region->slots[i]->local_offset : 0;
     kernel->stage_offset = reserve(&kernel->worker_bytes, stage_bytes);
+}
+
+static void build_kernel(void *state) {
+    tenon_kernel *kernel = state;
+    heap_share_guard(&kernel->assembler.heap, &kernel->heap);
+    compile_tiles(kernel);
+    Stage needs = {.task_count = kernel->tiles.count};
+    gather_needs(kernel->whole_tile, &needs);
+    gather_needs(kernel->short_tile, &needs);
+    kernel->workers = (int)MIN(kernel->compiler.workers, needs.task_count);
+    kernel->shared_bytes = needs.shared_bytes;
+    kernel->temp_bytes = needs.temp_bytes;
+    kernel->only_scalars =
+        kernel->whole_tile.count == 1 && kernel->whole_tile.at[0]->run == run_scalar_stage;
+    lay_out_worker(kernel, needs.scratch_bytes);
 }
 
 static tenon_status report_tuning(tenon_kernel *kernel, const GemmTuning *tuning,
@@ -134,14 +142,12 @@ tenon_status kernel_compile(Compiler compiler, Threads *threads, tenon_kernel_in
     tenon_kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return fail_for_memory(error);
-    *kernel = (tenon_kernel){.compiler = compiler,
-                             .threads = threads,
-                             .tile_count = 1,
-                             .short_axis = -1,
-                             .only_scalars = true};
+    *kernel = (tenon_kernel){
+        .compiler = compiler, .threads = threads, .tiles = tiles_of(compiler.region)};
     kernel->compiler.heap = &kernel->heap;
     kernel->compiler.assembler = compiler.writes_code ? &kernel->assembler : NULL;
     tenon_status status = heap_guard(&kernel->heap, build_kernel, kernel, error);
+    // If the system refuses pages for the code after all, the engines interpret.
     if (status == TENON_OK && !map_code(&kernel->assembler)) {
         kernel_release(kernel);
         if (compiler.tuning)
@@ -206,10 +212,11 @@ static void run_tile(void *state, int64_t tile, int worker) {
     const tenon_region *region = kernel->compiler.region;
     Work work = work_of(job, worker);
     const Stages *stages = &kernel->whole_tile;
-    for (int i = region->tile_rank - 1; i >= 0; tile /= kernel->tiles_along[i--]) {
-        int64_t position = tile % kernel->tiles_along[i];
+    for (int i = region->tile_rank - 1; i >= 0; i--) {
+        int64_t position = tile % kernel->tiles.along[i];
+        tile /= kernel->tiles.along[i];
         work.corner[i] = position * region->tile_sizes[i];
-        if (i == kernel->short_axis && position == kernel->tiles_along[i] - 1)
+        if (i == kernel->tiles.short_axis && position == kernel->tiles.along[i] - 1)
             stages = &kernel->short_tile;
     }
     uint64_t saved = set_subnormal_flushing(!kernel->compiler.exact);
@@ -261,7 +268,7 @@ void kernel_launch(const tenon_kernel *kernel, const tenon_launch *launch, int64
         run_untiled(kernel, launch, times);
     } else {
         for (; times > 0; times--)
-            threads_run(kernel->threads, kernel->workers, kernel->tile_count, run_tile,
+            threads_run(kernel->threads, kernel->workers, kernel->tiles.count, run_tile,
                         &(Job){kernel, launch});
     }
 }

@@ -11,10 +11,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#endif
-
 // ---- The instruction set -----------------------------------------------------------------------
 
 typedef struct Variant {
@@ -119,6 +115,7 @@ static int quota_in(const char *folder, bool version_one) {
     return quota > 0 && period > 0 ? (int)MIN((quota - 1) / period + 1, INT_MAX) : 0;
 }
 
+// Of two limits, where 0 is none.
 static int tighter(int a, int b) {
     return a && b ? MIN(a, b) : a + b;
 }
@@ -137,16 +134,24 @@ static int quota_along(const char *root, const char *group, int length, bool ver
     return limit;
 }
 
+static const char *next_line(const char *line) {
+    const char *end = strchrnul(line, '\n');
+    return *end ? end + 1 : end;
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 // Each line is "ID:CONTROLLERS:PATH", where version 2 has no controllers.
 int cgroup_processor_limit(const char *root, const char *membership) {
     int limit = 0;
-    for (const char *line = membership; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+    for (const char *line = membership; *line; line = next_line(line)) {
         const char *controllers = line + strcspn(line, ":\n");
         const char *group =
             *controllers == ':' ? controllers + 1 + strcspn(controllers + 1, ":\n") : controllers;
-        bool version_one = strncmp(controllers, ":cpu,", 5) == 0 ||
-                           strncmp(controllers, ":cpu:", 5) == 0 ||
-                           strncmp(controllers, ":cpuacct,cpu:", 13) == 0;
+        bool version_one = starts_with(controllers, ":cpu,") || starts_with(controllers, ":cpu:") ||
+                           starts_with(controllers, ":cpuacct,cpu:");
         if (*group == ':' && (version_one || group == controllers + 1))
             limit = tighter(
                 limit, quota_along(root, group + 1, (int)strcspn(group + 1, "\n"), version_one));
@@ -165,32 +170,10 @@ int usable_processors(void) {
 }
 
 size_t level_two_cache_bytes(void) {
+    enum { LEAST = 256 << 10, USUAL = 512 << 10, MOST = 2 << 20 };
     long bytes = 0;
 #ifdef _SC_LEVEL2_CACHE_SIZE
     bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
 #endif
-    return bytes > 0 ? (size_t)MIN(MAX(bytes, 256 << 10), 2 << 20) : 512 << 10;
+    return bytes > 0 ? (size_t)MIN(MAX(bytes, LEAST), MOST) : USUAL;
 }
-
-// ---- Subnormals --------------------------------------------------------------------------------
-
-#if defined(__x86_64__)
-uint64_t set_subnormal_flushing(bool flush) {
-    const unsigned both_flags = 0x8040; // flush results, and treat operands as zero
-    unsigned saved = _mm_getcsr();
-    _mm_setcsr(flush ? saved | both_flags : saved & ~both_flags);
-    return saved;
-}
-
-void restore_subnormal_flushing(uint64_t saved) {
-    _mm_setcsr((unsigned)saved);
-}
-#else
-// Elsewhere subnormals cost little, and are kept.
-uint64_t set_subnormal_flushing(bool flush) {
-    return 0;
-}
-
-void restore_subnormal_flushing(uint64_t saved) {
-}
-#endif

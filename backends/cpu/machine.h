@@ -20,8 +20,4 @@ int cgroup_processor_limit(const char *root, const char *membership);
 
 size_t level_two_cache_bytes(void);
 
-// Makes this thread flush subnormals to zero, or not. Returns what to restore.
-uint64_t set_subnormal_flushing(bool flush);
-void restore_subnormal_flushing(uint64_t saved);
-
 #endif

@@ -14,7 +14,7 @@ enum {
     MIN_SHARED_WORK = 1 << 16,
     MAX_LOCAL_BYTES = 3 << 20,
     MAX_IDLE_BYTES = 256 << 20,
-    MIN_CACHED_BYTES = 128 << 10
+    MIN_CACHED_BYTES = 128 << 10,
 };
 
 struct tenon_backend {
@@ -28,7 +28,8 @@ struct tenon_backend {
     bool writes_code;
 };
 
-static Rig rig;
+static const tenon_host *_Atomic core;
+static const tenon_plugin table;
 
 static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
     *out_count = 1;
@@ -38,9 +39,7 @@ static tenon_status count_devices(int32_t *out_count, tenon_error *error) {
 static tenon_status open_device(int32_t index, tenon_backend **out_backend, tenon_device_info *info,
                                 tenon_error *error) {
     const Isa *isa;
-    tenon_status status = choose_isa(&isa, error);
-    if (status != TENON_OK)
-        return status;
+    TRY(choose_isa(&isa, error));
     int processors = usable_processors();
     tenon_backend *backend = malloc(sizeof *backend);
     Threads *threads = backend ? threads_create(processors) : NULL;
@@ -48,15 +47,20 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
         free(backend);
         return fail_for_memory(error);
     }
-    // Half the cache, since what passes through it needs room too.
-    *backend = (tenon_backend){isa,
-                               threads,
-                               processors,
-                               level_two_cache_bytes() / 2,
-                               {PTHREAD_MUTEX_INITIALIZER, backend, host_allocate, host_release,
-                                MAX_IDLE_BYTES, MIN_CACHED_BYTES},
-                               {PTHREAD_MUTEX_INITIALIZER, backend->model, .default_level = 0}};
-    backend->writes_code = may_write_code(isa);
+    *backend = (tenon_backend){
+        .isa = isa,
+        .threads = threads,
+        .processors = processors,
+        .cache_bytes = level_two_cache_bytes() / 2, // since what passes through needs room too
+        .blocks = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .backend = backend,
+                   .allocate = host_allocate,
+                   .release = host_release,
+                   .max_idle_bytes = MAX_IDLE_BYTES,
+                   .min_cached_bytes = MIN_CACHED_BYTES},
+        .tuner = {.lock = PTHREAD_MUTEX_INITIALIZER, .device = backend->model, .default_level = 0},
+        .writes_code = may_write_code(isa),
+    };
     snprintf(backend->model, sizeof backend->model, "%s with %zu bytes of second-level cache",
              isa->name, level_two_cache_bytes());
     snprintf(info->description, sizeof info->description, "%s%s, %d thread%s", isa->name,
@@ -93,14 +97,9 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
     const tenon_node *node = region->graph->nodes[0];
     if (node->op == TENON_OP_CUSTOM_CALL)
         return is_lapack_target(node->custom_call->target) ? TENON_ACCEPTED : TENON_DECLINED;
-    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL)
-        return TENON_DECLINED;
     if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
         return node->op == TENON_OP_TOP_K || can_sort(node) ? TENON_ACCEPTED : TENON_DECLINED;
-    for (int i = 0; i < node->body_count; i++)
-        if (!is_plain_scalar_graph(node->bodies[i]))
-            return TENON_DECLINED;
-    return TENON_AS_LOOPS;
+    return may_ask_for_loops(node) ? TENON_AS_LOOPS : TENON_DECLINED;
 }
 
 static tenon_status compile(tenon_backend *backend, const tenon_region *region,
@@ -115,6 +114,11 @@ static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                          .workers = options->threads > 0 ? options->threads : backend->processors,
                          .min_shared_work = MIN_SHARED_WORK,
                          .cache_bytes = backend->cache_bytes};
+    Rig rig = {.host = core,
+               .plugin = &table,
+               .alignment = TENON_ARENA_ALIGNMENT,
+               .allocate = host_allocate,
+               .release = host_release};
     GemmTuning tuning = {&backend->tuner, rig, backend->threads};
     if (tuner_level(&backend->tuner, options) > 0)
         compiler.tuning = &tuning;
@@ -137,28 +141,28 @@ static tenon_status repeat(tenon_backend *backend, tenon_stream *stream, const t
     return TENON_OK;
 }
 
+static const tenon_plugin table = {
+    .size = sizeof table,
+    .abi_version = 1,
+    .version = TENON_VERSION,
+    .count_devices = count_devices,
+    .open_device = open_device,
+    .close_device = close_device,
+    .allocate = allocate,
+    .release = release,
+    .upload = host_upload,
+    .download = host_download,
+    .copy = host_copy,
+    .supports = supports,
+    .compile = compile,
+    .release_kernel = release_kernel,
+    .launch = launch,
+    .import = host_import,
+    .expose = host_expose,
+    .repeat = repeat,
+};
+
 const tenon_plugin *tenon_plugin_entry(const tenon_host *host) {
-    static const tenon_plugin plugin = {
-        .size = sizeof plugin,
-        .abi_version = 1,
-        .version = TENON_VERSION,
-        .count_devices = count_devices,
-        .open_device = open_device,
-        .close_device = close_device,
-        .allocate = allocate,
-        .release = release,
-        .upload = host_upload,
-        .download = host_download,
-        .copy = host_copy,
-        .supports = supports,
-        .compile = compile,
-        .release_kernel = release_kernel,
-        .launch = launch,
-        .import = host_import,
-        .expose = host_expose,
-        .repeat = repeat,
-    };
-    rig = (Rig){host, &plugin, .alignment = TENON_ARENA_ALIGNMENT, .allocate = host_allocate,
-                .release = host_release};
-    return &plugin;
+    core = host;
+    return &table;
 }

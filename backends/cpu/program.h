@@ -19,7 +19,7 @@ typedef struct Variable {
 
 typedef struct Instruction {
     const Primitive *primitive;
-    int code; // 0 for a conversion
+    int code;
     tenon_type type;
     int out, in[3]; // an operand that is not used repeats the first
     tenon_type converts_to;
@@ -37,11 +37,22 @@ typedef struct Program {
 Program *program_create(const Compiler *compiler);
 int program_input(Program *program, int bytes, bool is_uniform);
 int program_constant(Program *program, int bytes, uint64_t bits);
+
+// Each returns the variable of its result. An operand that is not used is given as -1.
 int program_emit(Program *program, int code, tenon_type type, int a, int b, int c);
 
-// Returns a variable for each of the graph's values, by id. One of f16 or bf16 may be held either
-// as its own bits or as f32: the next two functions give the one or the other.
-const int *program_apply(Program *program, const tenon_graph *graph, const int *arguments);
+static inline int program_unary(Program *program, int code, tenon_type type, int a) {
+    return program_emit(program, code, type, a, -1, -1);
+}
+
+static inline int program_binary(Program *program, int code, tenon_type type, int a, int b) {
+    return program_emit(program, code, type, a, b, -1);
+}
+
+int program_convert(Program *program, int variable, tenon_type from, tenon_type to);
+
+// A value of f16 or bf16 may be held either as its own bits or as f32. These give the one or the
+// other.
 int program_widen(Program *program, int variable, tenon_type type);
 int program_narrow(Program *program, int variable, tenon_type type);
 
@@ -52,14 +63,22 @@ int program_spread(Program *program, int variable);
 // the value does in the total order.
 int program_order_key(Program *program, int variable, tenon_type type);
 
-// Joins pairs of instructions that have one primitive, and drops those that no output needs.
+// program_lower.c. Returns a variable for each of the graph's values, by id.
+const int *program_apply(Program *program, const tenon_graph *graph, const int *arguments);
+
+// program_finish.c. Joins pairs of instructions that have one primitive, and drops those that no
+// output needs.
 void program_finish(Program *program, const int *outputs, int count);
+
+static inline bool is_narrow(tenon_type type) {
+    return type == TENON_F16 || type == TENON_BF16;
+}
 
 // The type that primitives compute a type in.
 static inline tenon_type computing_type(tenon_type type) {
-    return type == TENON_F16 || type == TENON_BF16 ? TENON_F32
-           : type == TENON_PRED                    ? TENON_U8
-                                                   : type;
+    if (is_narrow(type))
+        return TENON_F32;
+    return type == TENON_PRED ? TENON_U8 : type;
 }
 
 static inline tenon_type unsigned_of_size(int bytes) {

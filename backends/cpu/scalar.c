@@ -3,13 +3,15 @@
 #include "cpu/scalar.h"
 
 enum {
+    FEW_POINTS = 3, // however much work each has
     MAX_POINTS = 16,
     MAX_WORK = 96,           // operations; beyond that the vector engine's start-up is worth paying
     MAX_TRACKED_BYTES = 128, // of a slot whose elements are followed from store to load
     SEARCHED_OPS = 48,       // for one that has already been done
-
+    SEARCHED_CONSTANTS = 32, // likewise
 };
 
+// It stops counting once they are too many, so that it cannot overflow.
 static int64_t loop_points(const tenon_loop *loop, int first, int end) {
     int64_t points = 1;
     for (int axis = first; axis < end && points <= MAX_POINTS; axis++)
@@ -19,12 +21,11 @@ static int64_t loop_points(const tenon_loop *loop, int first, int end) {
 
 bool suits_scalar_engine(const tenon_loop *loop) {
     int64_t points = loop_points(loop, 0, loop->rank);
-    int64_t work = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0) +
-                   loop->load_count + 1;
+    int64_t work = count_operations(loop) + loop->load_count + 1;
     // Totals here are rounded at every step, which a long sum of narrow floats cannot afford.
-    if (loop->initial && is_float(loop->stores[0]->type) && size_of(loop->stores[0]->type) < 4)
+    if (loop->initial && is_narrow(loop->stores[0]->type))
         return false;
-    return points <= 3 || (points <= MAX_POINTS && points * work <= MAX_WORK);
+    return points <= FEW_POINTS || (points <= MAX_POINTS && points * work <= MAX_WORK);
 }
 
 // What is known of one slot.
@@ -47,7 +48,7 @@ typedef struct Unroller {
 
 static int constant_cell(Unroller *unroller, uint64_t bits) {
     ScalarStage *stage = unroller->stage;
-    for (int i = MAX(stage->constant_count - 32, 1); i < stage->constant_count; i++)
+    for (int i = MAX(stage->constant_count - SEARCHED_CONSTANTS, 1); i < stage->constant_count; i++)
         if (stage->constants[i] == bits)
             return -i;
     APPEND(unroller->compiler->heap, stage->constants, stage->constant_count, bits);
@@ -217,6 +218,14 @@ static void follow_recipe(Unroller *unroller, const Recipe *recipe) {
     }
 }
 
+static void move_to_point(Unroller *unroller, int64_t point) {
+    const tenon_loop *loop = unroller->loop;
+    for (int axis = loop->rank - 1; axis >= 0; axis--) {
+        unroller->at[axis] = point % loop->extents[axis];
+        point /= loop->extents[axis];
+    }
+}
+
 static void unroll_loop(Unroller *unroller, const tenon_loop *loop) {
     Recipe recipe = make_recipe(unroller->compiler, loop);
     for (int id = 0; id < recipe.program->variable_count; id++)
@@ -228,12 +237,14 @@ static void unroll_loop(Unroller *unroller, const tenon_loop *loop) {
     int64_t inner_points = loop_points(loop, loop->rank - loop->inner_rank, loop->rank);
     bool stores_once = loop->kind == TENON_LOOP_REDUCE || loop->kind == TENON_LOOP_CONTRACT;
     for (int64_t point = 0; point < loop_points(loop, 0, loop->rank); point++) {
-        for (int64_t axis = loop->rank - 1, rest = point; axis >= 0; rest /= loop->extents[axis--])
-            unroller->at[axis] = rest % loop->extents[axis];
-        for (int i = 0; loop->combiner && i < loop->store_count; i++)
-            totals[i] = !loop->initial              ? load(unroller, loop->stores[i])
-                        : point % inner_points == 0 ? load(unroller, loop->initial[i])
-                                                    : results[i];
+        move_to_point(unroller, point);
+        for (int i = 0; loop->combiner && i < loop->store_count; i++) {
+            if (!loop->initial) // a scatter's totals are in memory
+                totals[i] = load(unroller, loop->stores[i]);
+            else
+                totals[i] =
+                    point % inner_points == 0 ? load(unroller, loop->initial[i]) : results[i];
+        }
         follow_recipe(unroller, &recipe);
         for (int i = 0; i < loop->store_count; i++) {
             results[i] = recipe.cells[recipe.outputs[i]];

@@ -43,9 +43,11 @@ static void interpret(const ScalarStage *stage, char *scratch, char *const *slot
 
 void repeat_scalar_stage(const Stage *base, char *scratch, char *const *slots, int64_t times) {
     const ScalarStage *stage = (const ScalarStage *)base;
-    if (stage->assembler)
+    if (stage->assembler) {
         function_at(stage->assembler, stage->entry)(scratch, times, slots);
-    for (; !stage->assembler && times > 0; times--)
+        return;
+    }
+    for (; times > 0; times--)
         interpret(stage, scratch, slots);
 }
 

@@ -10,7 +10,7 @@ enum {
     INSERTION_LENGTH = 24,
     RADIX_LENGTH = 192,
     DIGIT_BITS = 8,
-    DIGITS = 32 / DIGIT_BITS
+    DIGITS = 32 / DIGIT_BITS,
 };
 
 typedef struct SortStage {
@@ -212,16 +212,15 @@ static bool compile_keys(const Compiler *compiler, SortStage *stage) {
     // Only the keyed operand's first element is used, so it can stand in for every parameter.
     Program *program = program_create(compiler);
     program_input(program, operand_bytes(stage, stage->keyed), false);
-    int value = program_apply(
-        program, comparator,
-        ALLOCATE(compiler->heap, int, comparator->parameter_count))[test->operands[0]->id];
+    const int *all_the_input = ALLOCATE(compiler->heap, int, comparator->parameter_count);
+    int value = program_apply(program, comparator, all_the_input)[test->operands[0]->id];
     tenon_type type = test->operands[0]->shape.type;
     // The two zeros are equal in the ordinary order, and adding +0 makes them one.
     if (is_float(type) && !test->compare->total_order) {
         value = program_widen(program, value, type);
         type = computing_type(type);
-        value = program_emit(program, TENON_OP_ADD, type, value,
-                             program_constant(program, size_of(type), 0), -1);
+        value = program_binary(program, TENON_OP_ADD, type, value,
+                               program_constant(program, size_of(type), 0));
     }
     stage->keys = finish_key_maker(program, value, type, test->compare->direction == TENON_GT,
                                    &stage->stage.scratch_bytes);
@@ -254,8 +253,7 @@ const Stage *compile_sort_stage(const Compiler *compiler, const tenon_node *node
                          .length = shape.dims[dim],
                          .keyed = -1};
     stage->rows = tenon_shape_elements(shape) / stage->length;
-    stage->stride =
-        tenon_shape_elements((tenon_shape){shape.type, shape.rank - dim - 1, shape.dims + dim + 1});
+    stage->stride = stride_of(shape, dim);
     if (!compile_keys(compiler, stage))
         compile_comparator(compiler, stage);
     reserve(&stage->row_bytes,

@@ -7,7 +7,7 @@ KeyMaker finish_key_maker(Program *program, int value, tenon_type type, bool des
     int key = program_order_key(program, value, type);
     int bytes = program->variables[key].bytes;
     if (descending)
-        key = program_emit(program, TENON_OP_NOT, unsigned_of_size(bytes), key, -1, -1);
+        key = program_unary(program, TENON_OP_NOT, unsigned_of_size(bytes), key);
     if (program->variables[key].is_uniform)
         key = program_spread(program, key);
     return (KeyMaker){routine_create(program, 1, &key, 1, KEY_BATCH, scratch_bytes),
@@ -26,5 +26,8 @@ const void *make_keys(const KeyMaker *maker, char *scratch, const char *elements
 }
 
 int64_t count_row_tasks(const Compiler *compiler, int64_t rows, int64_t length) {
-    return rows * length < compiler->min_shared_work / 16 ? 1 : MIN(rows, compiler->workers);
+    enum { OPERATIONS_PER_ELEMENT = 16 };
+    return rows * length < compiler->min_shared_work / OPERATIONS_PER_ELEMENT
+               ? 1
+               : MIN(rows, compiler->workers);
 }

@@ -8,6 +8,7 @@
 
 #include "cpu/isa/isa.h"
 #include "sdk/heap.h"
+#include "sdk/loops.h"
 
 // How the gemm engine cuts up a product. All zeros leaves it to an estimate.
 typedef struct Blocking {
@@ -67,6 +68,11 @@ static inline void copy_element(void *to, const void *from, int bytes) {
         memcpy(to, from, 2);
     else
         memcpy(to, from, 1);
+}
+
+// At each point, in its body and its combiner.
+static inline int count_operations(const tenon_loop *loop) {
+    return loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
 }
 
 // Where part number `part` of `parts` nearly equal ones starts.

@@ -65,7 +65,9 @@ static tenon_status describe_arrays(Problem *problem, tenon_error *error) {
     const ConvolutionProblem *shape = &problem->convolution;
     cudnnDataType_t type = data_type(shape->type);
     int rank = 2 + shape->space;
-    for (int array = IMAGE; array <= OUTPUT; array += OUTPUT - IMAGE) {
+    static const int tensors[] = {IMAGE, OUTPUT};
+    for (int i = 0; i < COUNT_OF(tensors); i++) {
+        int array = tensors[i];
         cudnnTensorDescriptor_t tensor;
         CALL(cudnnCreateTensorDescriptor, &tensor);
         problem->descriptors[array] = tensor;

@@ -73,7 +73,8 @@ static tenon_status compile(nvrtcProgram program, Translation *translation, teno
     char architecture[80];
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", translation->architecture);
     const char *options[] = {architecture, "--ptxas-options=-v", "--fmad=false"};
-    nvrtcResult result = api.nvrtcCompileProgram(program, translation->exact ? 3 : 2, options);
+    int count = COUNT_OF(options) - (translation->exact ? 0 : 1); // the last is for exactness
+    nvrtcResult result = api.nvrtcCompileProgram(program, count, options);
     size_t log_bytes;
     TRY(check(api.nvrtcGetProgramLogSize(program, &log_bytes), error));
     if (!(translation->log = calloc(log_bytes + 1, 1)))
@@ -121,11 +122,12 @@ static void measure(const Translation *translation, tenon_function *function) {
 }
 
 const KernelCompiler nvrtc_compiler = {
-    "cu",
-    "cubin",
-    "#define SHUFFLE(way, value, distance) __shfl##way##_sync(0xffffffffu, value, distance)\n",
-    describe_target,
-    load,
-    translate,
-    measure,
+    .source_suffix = "cu",
+    .image_suffix = "cubin",
+    .preamble =
+        "#define SHUFFLE(way, value, distance) __shfl##way##_sync(0xffffffffu, value, distance)\n",
+    .describe_target = describe_target,
+    .load = load,
+    .translate = translate,
+    .measure = measure,
 };

@@ -61,7 +61,7 @@ typedef struct Delegation {
 } Delegation;
 
 // delegate_gemm.c and delegate_convolution.c. False if a library cannot be asked to do it.
-bool delegate_gemm(Generator *generator, const Product *product, Delegation *delegation);
+bool delegate_gemm(const Product *product, Delegation *delegation);
 bool delegate_convolution(Generator *generator, const tenon_node *node, bool takes_channels_last,
                           Delegation *delegation);
 
@@ -75,8 +75,8 @@ void plan_modules(Build *build);
 tenon_status compile_modules(Build *build, tenon_error *error);
 void release_modules(Build *build);
 
-// tuning.c
-void add_damage_finder(Build *build);
+// tuning.c. The first adds what functions tuning needs, under the heap's guard.
+void prepare_tuning(Build *build);
 tenon_status choose_recipes(Build *build, tenon_error *error);
 
 #endif

@@ -10,6 +10,8 @@ enum {
     MAX_SCRATCH_BYTES = 32 << 20,
 };
 
+_Static_assert(MAX_ALGORITHMS + MAX_TILINGS + 1 <= MAX_CANDIDATES, "all can be candidates");
+
 typedef struct Entry {
     Build *build;
     Generator *generator;
@@ -36,6 +38,10 @@ static Recipe *as_reduction(const Entry *entry, const char *name, Loop loop) {
     Recipe *recipe = recipe_create(entry->generator, name);
     generate_loop(entry->generator, recipe, &loop);
     return recipe;
+}
+
+static Recipe *as_plain_reduction(const Entry *entry) {
+    return as_reduction(entry, "a generated reduction", entry->product.loop);
 }
 
 static Recipe *as_tiles(const Entry *entry, Tiling tiling) {
@@ -87,17 +93,22 @@ static Recipe *as_library_call(const Entry *entry, const Delegation *delegation,
     return recipe;
 }
 
+static bool delegate(const Entry *entry, Delegation *delegation) {
+    // Libraries contract to FMA, whatever is asked.
+    if (entry->build->options->exact)
+        return false;
+    if (!entry->convolution)
+        return delegate_gemm(&entry->product, delegation);
+    bool channels_last = vendor->libraries[CONVOLUTION_LIBRARY]->takes_channels_last;
+    return delegate_convolution(entry->generator, entry->convolution, channels_last, delegation);
+}
+
 // Returns whether it had any.
 static bool enter_library(const Entry *entry) {
     Generator *generator = entry->generator;
     Delegation *delegation = ALLOCATE(generator->heap, Delegation, 1);
     delegation->before.slot_count = delegation->after.slot_count = generator->region->slot_count;
-    bool channels_last = vendor->libraries[CONVOLUTION_LIBRARY]->takes_channels_last;
-    // They contract to FMA, whatever is asked.
-    if (entry->build->options->exact ||
-        !(entry->convolution
-              ? delegate_convolution(generator, entry->convolution, channels_last, delegation)
-              : delegate_gemm(generator, &entry->product, delegation)))
+    if (!delegate(entry, delegation))
         return false;
     Problem *problem = ALLOCATE(generator->lasting, Problem, 1);
     *problem = delegation->problem;
@@ -168,15 +179,16 @@ static void open_contest(Entry *entry) {
     Heap *heap = &entry->build->heap;
     const Loop *loop = &entry->product.loop;
     Contenders *contenders = entry->contenders = ALLOCATE(heap, Contenders, 1);
-    contenders->contest =
-        (Contest){entry->convolution ? describe_convolution(heap, entry->convolution)
-                                     : nest_describe(heap, &loop->nest),
-                  heap_format(heap, "Tenon " TENON_VERSION ", %s",
-                              entry->build->backend->compiler_version.text),
-                  entry->generator->region->slot_count,
-                  describe_buffers(entry),
-                  loop->nest.stores->slot,
-                  .candidates = contenders->candidates};
+    contenders->contest = (Contest){
+        .operation = entry->convolution ? describe_convolution(heap, entry->convolution)
+                                        : nest_describe(heap, &loop->nest),
+        .versions = heap_format(heap, "Tenon " TENON_VERSION ", %s",
+                                entry->build->backend->compiler_version.text),
+        .buffer_count = entry->generator->region->slot_count,
+        .buffers = describe_buffers(entry),
+        .result = loop->nest.stores->slot,
+        .candidates = contenders->candidates,
+    };
 }
 
 // Compiling a tiling takes longer than trying it, so they are few where a library competes.
@@ -188,14 +200,14 @@ static void enter_all(const Entry *entry, int level) {
     int count =
         choose_tilings(product, entry->generator->chip, tilings, is_timed ? MAX_TILINGS : 1);
     if (count == 0)
-        enter_recipe(entry, as_reduction(entry, "a generated reduction", product->loop));
+        enter_recipe(entry, as_plain_reduction(entry));
     if (product->m.size * product->n.size > 1 && enter_library(entry))
         count = MIN(count, MAX_TILINGS - 1);
     contest->fallback = count > 0 ? contest->candidate_count : 0;
     for (int i = 0; i < count; i++)
         enter_recipe(entry, as_tiles(entry, tilings[i]));
     if (count > 0 && is_timed && MIN(product->m.size, product->n.size) <= MAX_THIN_SIDE)
-        enter_recipe(entry, as_reduction(entry, "a generated reduction", product->loop));
+        enter_recipe(entry, as_plain_reduction(entry));
 }
 
 void generate_product(Build *build, tenon_kernel *kernel) {
@@ -207,7 +219,7 @@ void generate_product(Build *build, tenon_kernel *kernel) {
     Entry entry = {build, generator, node, product_of(loop)};
     double products = (double)outer_points(&loop) * (double)inner_points(&loop);
     if (products <= (double)small_products(generator->chip)) {
-        kernel->recipe = as_reduction(&entry, "a generated reduction", loop);
+        kernel->recipe = as_plain_reduction(&entry);
         return;
     }
     int level = tuner_level(&build->backend->tuner, build->options);

@@ -199,14 +199,13 @@ static void generate_copy(Generator *generator, Recipe *recipe, tenon_type type,
         return;
     tenon_view load = {from.slot, type, from.offset, from.strides};
     tenon_view store = {to.slot, type, to.offset, to.strides};
-    tenon_loop copy = {TENON_LOOP_MAP,
-                       VIEW_RANK,
-                       0,
-                       extents,
-                       1,
-                       1,
-                       (const tenon_view *[]){&load},
-                       (const tenon_view *[]){&store}};
+    tenon_loop copy = {.kind = TENON_LOOP_MAP,
+                       .rank = VIEW_RANK,
+                       .extents = extents,
+                       .load_count = 1,
+                       .store_count = 1,
+                       .loads = (const tenon_view *[]){&load},
+                       .stores = (const tenon_view *[]){&store}};
     Loop loop = loop_of(generator, &copy, NULL);
     generate_loop(generator, recipe, &loop);
 }

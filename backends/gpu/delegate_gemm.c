@@ -30,9 +30,15 @@ static bool describe_matrix(const Product *product, const Access *access, Side d
     if (access->lookup_count > 0 || !is_dense(rows) || leading < rows.size || leading > INT_MAX ||
         columns.size > INT_MAX || batch_stride < 0)
         return false;
+    // Its lowest bit is the largest power of two that divides them all.
     int64_t steps = (access->offset | leading | batch_stride) * access->bytes | GPU_ALIGNMENT;
-    *matrix = (Matrix){is_transposed, (int)rows.size, (int)columns.size,    (int)leading,
-                       batch_stride,  access->offset, (int)(steps & -steps)};
+    *matrix = (Matrix){.is_transposed = is_transposed,
+                       .rows = (int)rows.size,
+                       .columns = (int)columns.size,
+                       .leading = (int)leading,
+                       .batch_stride = batch_stride,
+                       .offset = access->offset,
+                       .alignment = (int)(steps & -steps)};
     return true;
 }
 
@@ -40,7 +46,7 @@ static bool has_library_types(tenon_type left, tenon_type right, tenon_type resu
     return left == right && is_float(left) && result == computed_type(left);
 }
 
-bool delegate_gemm(Generator *generator, const Product *product, Delegation *delegation) {
+bool delegate_gemm(const Product *product, Delegation *delegation) {
     const Access *a = product->a;
     const Access *b = product->b;
     const Access *c = product->c;
@@ -50,12 +56,12 @@ bool delegate_gemm(Generator *generator, const Product *product, Delegation *del
         return false;
     delegation->problem.kind = GEMM_LIBRARY;
     GemmProblem *gemm = &delegation->problem.gemm;
-    *gemm = (GemmProblem){a->type,
-                          c->type,
-                          (int)product->n.size,
-                          (int)product->m.size,
-                          (int)product->k.size,
-                          (int)product->batch.size};
+    *gemm = (GemmProblem){.operand_type = a->type,
+                          .result_type = c->type,
+                          .m = (int)product->n.size,
+                          .n = (int)product->m.size,
+                          .k = (int)product->k.size,
+                          .batch = (int)product->batch.size};
     delegation->places[ARRAY_A] = b->slot;
     delegation->places[ARRAY_B] = a->slot;
     delegation->places[ARRAY_C] = c->slot;

@@ -8,8 +8,8 @@ enum {
     STREAMS = 4,
     // A loop with less work than this for each multiprocessor is over before a launch could be.
     SMALL_OPERATIONS = 1024,
-
     TILE_BYTES = 32 << 10,
+    TARGET_CACHE_BYTES = 32 << 20, // for a device that is not there to be asked
 };
 
 const Vendor *vendor;
@@ -70,13 +70,19 @@ static tenon_status create_backend(Gpu gpu, tenon_backend **out_backend, tenon_d
             driver->close(&gpu);
         return fail_for_memory(error);
     }
-    *backend =
-        (tenon_backend){gpu,
-                        .blocks = {PTHREAD_MUTEX_INITIALIZER, backend, allocate_uncached,
-                                   release_uncached, .max_idle_bytes = gpu.memory_bytes / 4},
-                        .streams = {PTHREAD_MUTEX_INITIALIZER},
-                        .tuner = {PTHREAD_MUTEX_INITIALIZER, backend->model, CHECKED_LEVEL},
-                        .libraries = {{PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}}};
+    *backend = (tenon_backend){
+        .gpu = gpu,
+        .blocks = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .backend = backend,
+                   .allocate = allocate_uncached,
+                   .release = release_uncached,
+                   .max_idle_bytes = gpu.memory_bytes / 4},
+        .streams = {.lock = PTHREAD_MUTEX_INITIALIZER},
+        .tuner = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .device = backend->model,
+                  .default_level = CHECKED_LEVEL},
+        .libraries = {{.lock = PTHREAD_MUTEX_INITIALIZER}, {.lock = PTHREAD_MUTEX_INITIALIZER}},
+    };
     tenon_status status = vendor->compiler->load(&gpu, &backend->compiler_version, error);
     if (status == TENON_OK && is_present(backend))
         status = start_stream_pool(backend, STREAMS, error);
@@ -98,7 +104,7 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
 
 static tenon_status open_target(const char *target, tenon_backend **out_backend,
                                 tenon_device_info *info, tenon_error *error) {
-    Gpu gpu = {.index = -1, .name = "no device", .cache_bytes = 32 << 20};
+    Gpu gpu = {.index = -1, .name = "no device", .cache_bytes = TARGET_CACHE_BYTES};
     if (!vendor->compiler->describe_target(target, &gpu))
         return plugin_fail(error, TENON_NOT_FOUND, "it is another vendor's");
     snprintf(gpu.architecture, sizeof gpu.architecture, "%s", target);

@@ -11,7 +11,7 @@
 // Each plugin has its own copy of the shared code, and so of these.
 extern const Vendor *vendor;
 extern const Driver *driver;
-extern Rig plain_rig; // with only the host and the plugin set
+extern Rig plain_rig; // with only its host and its plugin set
 
 // It is loaded when it is first wanted, since that can take seconds.
 typedef struct OpenLibrary {
@@ -73,6 +73,9 @@ void release_staging(Staging *staging);
 // streams.c
 tenon_status start_stream_pool(tenon_backend *backend, int count, tenon_error *error);
 void add_stream_functions(tenon_plugin *table);
+
+// supports.c
+tenon_support supports_region(tenon_backend *backend, const tenon_region *region);
 
 // kernels.c
 void add_kernel_functions(tenon_plugin *table);

@@ -1,54 +1,9 @@
-// What the plugin takes, and the way from regions to kernels.
+// The way from regions to kernels.
 
 #include <stdlib.h>
 
 #include "gpu/build.h"
 #include "gpu/generate/generate.h"
-
-// ---- What it takes -----------------------------------------------------------------------------
-
-static bool has_empty_operand(const tenon_node *node) {
-    for (int i = 0; i < node->operand_count; i++)
-        if (tenon_shape_elements(node->operands[i]->shape) == 0)
-            return true;
-    return tenon_shape_elements(node->results[0]->shape) == 0;
-}
-
-static tenon_support supports_node(const tenon_graph *graph) {
-    const tenon_node *node = graph->nodes[0];
-    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL)
-        return TENON_DECLINED;
-    if (node->op == TENON_OP_SORT || node->op == TENON_OP_TOP_K)
-        return can_sort(node) && !has_empty_operand(node) ? TENON_ACCEPTED : TENON_DECLINED;
-    if (node->op == TENON_OP_CONVOLUTION && can_convolve(node) && !has_empty_operand(node))
-        return TENON_ACCEPTED;
-    for (int i = 0; i < node->body_count; i++)
-        if (!is_plain_scalar_graph(node->bodies[i]))
-            return TENON_DECLINED;
-    return TENON_AS_LOOPS;
-}
-
-// A library cannot follow an index that is in device memory. Where it has most to gain, the core
-// is made to store the slice first.
-static bool should_store_slices(const tenon_loop *loop) {
-    double products = 1;
-    for (int axis = 0; axis < loop->rank; axis++)
-        products *= (double)loop->extents[axis];
-    for (int i = 0; loop->kind == TENON_LOOP_CONTRACT && i < loop->load_count; i++) {
-        tenon_type type = loop->loads[i]->type;
-        if (loop->loads[i]->lookup_count > 0 && is_float(type) &&
-            products >= (size_of(type) == 2 ? 0x1p26 : 0x1p30))
-            return true;
-    }
-    return false;
-}
-
-static tenon_support supports(tenon_backend *backend, const tenon_region *region) {
-    if (region->graph)
-        return supports_node(region->graph);
-    bool fits = region->slot_count <= MAX_ARGUMENTS && region->local_bytes <= MAX_LOCAL_BYTES;
-    return fits && !should_store_slices(region->loops[0]) ? TENON_ACCEPTED : TENON_DECLINED;
-}
 
 // ---- Generating --------------------------------------------------------------------------------
 
@@ -84,7 +39,7 @@ static void generate_all(void *state) {
     Request *request = state;
     Build *build = request->build;
     Generator *generator = &build->generator;
-    build->scratch_heap.guard = build->heap.guard;
+    heap_share_guard(&build->scratch_heap, &build->heap);
     build->kernels = ALLOCATE(&build->heap, tenon_kernel, request->count);
     for (; build->kernel_count < request->count; build->kernel_count++) {
         tenon_kernel *kernel = &build->kernels[build->kernel_count];
@@ -93,7 +48,7 @@ static void generate_all(void *state) {
         generate_kernel(build, kernel);
         heap_release(&build->scratch_heap);
     }
-    add_damage_finder(build);
+    prepare_tuning(build);
     plan_modules(build);
     request->functions = ALLOCATE(&build->heap, const tenon_function *, generator->function_count);
     for (int i = 0; i < generator->function_count; i++)
@@ -129,7 +84,9 @@ static tenon_status compile_many(tenon_backend *backend, int32_t count,
     Build *build = malloc(sizeof *build);
     if (!build)
         return fail_for_memory(error);
-    *build = (Build){count, backend, regions[0]->options,
+    *build = (Build){.references = count,
+                     .backend = backend,
+                     .options = regions[0]->options,
                      .generator = {&build->heap, &build->scratch_heap, backend->gpu.chip}};
     Request request = {build, count, regions};
     tenon_status status = carry_out(&request, error);
@@ -167,7 +124,7 @@ static tenon_status launch(tenon_backend *backend, tenon_stream *stream, const t
 }
 
 void add_kernel_functions(tenon_plugin *table) {
-    table->supports = supports;
+    table->supports = supports_region;
     table->compile = compile;
     table->compile_many = compile_many;
     table->release_kernel = release_kernel;

@@ -7,7 +7,7 @@
 
 #include "gpu/device.h"
 
-enum { HALF_BYTES = 4 << 20, STAGING_ALIGNMENT = 64 };
+enum { LARGEST_UNIT = 2 << 20, HALF_BYTES = 4 << 20, STAGING_ALIGNMENT = 64 };
 
 // ---- Allocation --------------------------------------------------------------------------------
 
@@ -32,7 +32,7 @@ void release_uncached(tenon_backend *backend, uint64_t memory) {
 static tenon_status allocate(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
                              tenon_error *error) {
     size_t unit = GPU_ALIGNMENT;
-    while (unit < MIN(bytes / 32, (size_t)2 << 20))
+    while (unit < MIN(bytes / 32, LARGEST_UNIT))
         unit *= 2;
     return block_cache_allocate(&backend->blocks, (bytes + unit - 1) / unit * unit, out_memory,
                                 error);

@@ -74,14 +74,21 @@ typedef struct Driver {
     } while (0)
 
 // For a file whose functions are named as the members are.
-#define DRIVER_OF_THESE_NAMES                                                                      \
-    {                                                                                              \
-        start, open_gpu, close_gpu, enter, error_name, allocate, release, free_bytes,              \
-            allocate_pinned, release_pinned, upload, download, copy, fill, create_stream,          \
-            destroy_stream, query_stream, await_stream, create_event, destroy_event, record_event, \
-            follow_event, await_event, time_events, load_module, unload_module, find_function,     \
-            launch, begin_capture, end_capture, destroy_capture, create_graph, update_graph,       \
-            launch_graph, destroy_graph                                                            \
+#define DRIVER_OF_THESE_NAMES                                                                     \
+    {                                                                                             \
+        .start = start, .open = open_gpu, .close = close_gpu, .enter = enter,                     \
+        .error_name = error_name, .allocate = allocate, .release = release,                       \
+        .free_bytes = free_bytes, .allocate_pinned = allocate_pinned,                             \
+        .release_pinned = release_pinned, .upload = upload, .download = download, .copy = copy,   \
+        .fill = fill, .create_stream = create_stream, .destroy_stream = destroy_stream,           \
+        .query_stream = query_stream, .await_stream = await_stream, .create_event = create_event, \
+        .destroy_event = destroy_event, .record_event = record_event,                             \
+        .follow_event = follow_event, .await_event = await_event, .time_events = time_events,     \
+        .load_module = load_module, .unload_module = unload_module,                               \
+        .find_function = find_function, .launch = launch, .begin_capture = begin_capture,         \
+        .end_capture = end_capture, .destroy_capture = destroy_capture,                           \
+        .create_graph = create_graph, .update_graph = update_graph, .launch_graph = launch_graph, \
+        .destroy_graph = destroy_graph                                                            \
     }
 
 // One source, and what the compiler has made of it. The caller frees the image and the log.

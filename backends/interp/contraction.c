@@ -127,8 +127,7 @@ static Number convolve(const Operation *operation, Factors factors, const Index 
                                conv->batch_groups);
     int64_t batch = output->at[conv->output_dims.at[0]] +
                     (conv->batch_groups > 1 ? group * output_dims[conv->output_dims.at[0]] : 0);
-    int64_t taps =
-        tenon_shape_elements((tenon_shape){TENON_PRED, window->sizes.count, window->sizes.at});
+    int64_t taps = window_elements(window);
     Number sum = {0};
     for (int64_t tap = 0; tap < taps; tap++) {
         Index offset = index_of(tap, window->sizes.count, window->sizes.at);

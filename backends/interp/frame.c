@@ -78,7 +78,6 @@ static Kernel *kernel_for(tenon_op op) {
         [TENON_OP_CALL] = run_call,
         [TENON_OP_WHILE] = run_while,
         [TENON_OP_CONDITIONAL] = run_conditional,
-
         [TENON_OP_CHOLESKY] = run_cholesky,
         [TENON_OP_TRIANGULAR_SOLVE] = run_triangular_solve,
     };
@@ -88,15 +87,15 @@ static Kernel *kernel_for(tenon_op op) {
 }
 
 bool interpreter_knows(const tenon_graph *graph) {
-    bool knows = true;
-
     for (int i = 0; i < graph->node_count; i++) {
         const tenon_node *node = graph->nodes[i];
-        knows = knows && kernel_for(node->op);
+        if (!kernel_for(node->op))
+            return false;
         for (int k = 0; k < node->body_count; k++)
-            knows = knows && interpreter_knows(node->bodies[k]);
+            if (!interpreter_knows(node->bodies[k]))
+                return false;
     }
-    return knows;
+    return true;
 }
 
 void run_frame(const Frame *frame) {

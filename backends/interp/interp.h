@@ -82,9 +82,9 @@ typedef struct Index {
 
 Index index_of(int64_t position, int rank, const int64_t *dims);
 int64_t position_of(const Index *index, tenon_shape shape);
-int64_t stride_of(tenon_shape shape, int dim);
 bool contains(tenon_ints list, int64_t value);
 
+int64_t window_elements(const tenon_window *window);
 // Where along one dimension of the operand an element of a window lies. False in the padding.
 bool window_reaches(const tenon_window *window, int dim, int64_t output, int64_t offset,
                     int64_t extent, int64_t *out_position);

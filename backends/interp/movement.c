@@ -41,9 +41,12 @@ void run_bitcast(Operation *operation) {
     }
     memset(out.data, 0, tenon_shape_bytes(out.shape));
     for (int64_t i = 0; i < tenon_shape_elements(in.shape) * from; i++) {
-        uint8_t byte = (uint8_t)element_at(in, i / from)[i % from / 8];
-        ((uint8_t *)element_at(out, i / to))[i % to / 8] |= (byte >> i % from % 8 & 1)
-                                                            << i % to % 8;
+        const uint8_t *source = (const uint8_t *)element_at(in, i / from);
+        uint8_t *target = (uint8_t *)element_at(out, i / to);
+        int64_t source_bit = i % from;
+        int64_t target_bit = i % to;
+        if (source[source_bit / 8] & 1 << (source_bit % 8))
+            target[target_bit / 8] |= 1 << (target_bit % 8);
     }
 }
 

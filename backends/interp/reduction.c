@@ -71,7 +71,7 @@ static Tensor *allocate_partials(const Operation *operation) {
     for (int i = 0; i < operation->node->result_count; i++) {
         partials[i] = operation->out[i];
         partials[i].data =
-            ALLOCATE(operation->heap, char, MAX_TREE_DEPTH *partials[i].element_bytes);
+            heap_allocate(operation->heap, MAX_TREE_DEPTH, partials[i].element_bytes);
     }
     return partials;
 }
@@ -145,10 +145,6 @@ void run_reduce_prefix(Operation *operation) {
 }
 
 // ---- Windows -----------------------------------------------------------------------------------
-
-static int64_t window_elements(const tenon_window *window) {
-    return tenon_shape_elements((tenon_shape){TENON_PRED, window->sizes.count, window->sizes.at});
-}
 
 // The position in the operand of one element of one window, or -1 in the padding.
 static int64_t window_position(const tenon_window *window, tenon_shape operand, const Index *output,

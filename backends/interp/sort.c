@@ -27,7 +27,7 @@ static int64_t *sort_row(Operation *operation, Precedes *precedes, int64_t first
                          int64_t length) {
     if (!operation->workspace)
         operation->workspace =
-            ALLOCATE(operation->heap, char, length *(sizeof(int64_t) + sizeof(Number)));
+            heap_allocate(operation->heap, length, sizeof(int64_t) + sizeof(Number));
     int64_t *items = operation->workspace;
     for (int64_t i = 0; i < length; i++)
         items[i] = first + i * stride;

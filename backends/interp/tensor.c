@@ -123,16 +123,15 @@ int64_t position_of(const Index *index, tenon_shape shape) {
     return position;
 }
 
-int64_t stride_of(tenon_shape shape, int dim) {
-    return tenon_shape_elements(
-        (tenon_shape){shape.type, shape.rank - dim - 1, shape.dims + dim + 1});
-}
-
 bool contains(tenon_ints list, int64_t value) {
     for (int i = 0; i < list.count; i++)
         if (list.at[i] == value)
             return true;
     return false;
+}
+
+int64_t window_elements(const tenon_window *window) {
+    return tenon_shape_elements((tenon_shape){TENON_PRED, window->sizes.count, window->sizes.at});
 }
 
 bool window_reaches(const tenon_window *window, int dim, int64_t output, int64_t offset,

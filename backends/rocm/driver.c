@@ -29,10 +29,10 @@ tenon_status hip_load(HipVersion *out_version, tenon_error *error) {
     int number;
     if (api.hipRuntimeGetVersion(&number) == hipSuccess)
         *out_version = (HipVersion){number / 10000000, number / 100000 % 100};
-    if (out_version->major < 5)
+    if (out_version->major < OLDEST_HIP)
         return plugin_fail(error, TENON_DEVICE_FAILED,
-                           "the runtime is HIP %d.%d, and Tenon needs 5.0 or later",
-                           out_version->major, out_version->minor);
+                           "the runtime is HIP %d.%d, and Tenon needs %d.0 or later",
+                           out_version->major, out_version->minor, OLDEST_HIP);
     return TENON_OK;
 }
 

@@ -81,7 +81,7 @@ static tenon_status load(const Gpu *gpu, Version *out_version, tenon_error *erro
     TRY(check_processor(gpu, version, error));
     snprintf(out_version->text, sizeof out_version->text, "hiprtc %d.%d", version.major,
              version.minor);
-    return shared_object_load(&shared_object, sonames[MIN(version.major, 7) - 5], error);
+    return shared_object_load(&shared_object, sonames[row_for(version)], error);
 }
 
 // ---- Translating -------------------------------------------------------------------------------
@@ -90,7 +90,8 @@ static tenon_status compile(hiprtcProgram program, Translation *translation, ten
     char architecture[80];
     snprintf(architecture, sizeof architecture, "--offload-arch=%s", translation->architecture);
     const char *options[] = {architecture, "-O3", "-ffp-contract=off"};
-    hiprtcResult result = api.hiprtcCompileProgram(program, translation->exact ? 3 : 2, options);
+    int count = COUNT_OF(options) - (translation->exact ? 0 : 1); // the last is for exactness
+    hiprtcResult result = api.hiprtcCompileProgram(program, count, options);
     size_t log_bytes;
     TRY(check(api.hiprtcGetProgramLogSize(program, &log_bytes), error));
     if (!(translation->log = calloc(log_bytes + 1, 1)))
@@ -133,9 +134,13 @@ typedef struct Bytes {
 // Just after the first or last place where the text is, or NULL.
 static const unsigned char *find_text(Bytes bytes, const char *text, bool takes_last) {
     const unsigned char *found = NULL;
-    for (const unsigned char *at = bytes.start;
-         (at = memmem(at, bytes.end - at, text, strlen(text))) && (takes_last || !found);)
-        found = at += strlen(text);
+    const unsigned char *at = bytes.start;
+    while ((at = memmem(at, bytes.end - at, text, strlen(text)))) {
+        at += strlen(text);
+        found = at;
+        if (!takes_last)
+            break;
+    }
     return found;
 }
 
@@ -146,7 +151,9 @@ static int32_t number_of(Bytes bytes, const char *key, bool takes_last) {
         return -1;
     if (at[0] < FIRST_TAG)
         return at[0];
-    return at[0] == ONE_BYTE ? at[1] : at[0] == TWO_BYTES ? at[1] << 8 | at[2] : INT32_MAX;
+    if (at[0] == ONE_BYTE)
+        return at[1];
+    return at[0] == TWO_BYTES ? at[1] << 8 | at[2] : INT32_MAX;
 }
 
 static void measure(const Translation *translation, tenon_function *function) {
@@ -164,11 +171,11 @@ static void measure(const Translation *translation, tenon_function *function) {
 }
 
 const KernelCompiler hiprtc_compiler = {
-    "hip",
-    "hsaco",
-    "#define SHUFFLE(way, value, distance) __shfl##way(value, distance)\n",
-    describe_target,
-    load,
-    translate,
-    measure,
+    .source_suffix = "hip",
+    .image_suffix = "hsaco",
+    .preamble = "#define SHUFFLE(way, value, distance) __shfl##way(value, distance)\n",
+    .describe_target = describe_target,
+    .load = load,
+    .translate = translate,
+    .measure = measure,
 };

@@ -50,7 +50,7 @@ static tenon_status load(Version *out_version, tenon_error *error) {
         {"librocblas.so.3"}, {"librocblas.so.4"}, {"librocblas.so.5"}};
     HipVersion hip;
     TRY(hip_load(&hip, error));
-    TRY(shared_object_load(&shared_object, sonames[MIN(hip.major, 7) - 5], error));
+    TRY(shared_object_load(&shared_object, sonames[row_for(hip)], error));
     char text[256];
     CALL(rocblas_get_version_string, text, sizeof text);
     snprintf(out_version->text, sizeof out_version->text, "rocBLAS %.50s", text);

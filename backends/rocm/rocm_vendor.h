@@ -14,6 +14,13 @@ typedef struct HipVersion {
     int major, minor;
 } HipVersion;
 
+enum { OLDEST_HIP = 5, NEWEST_HIP = 7 };
+
+// For tables with a row for each major version. A later one is taken for the newest.
+static inline int row_for(HipVersion version) {
+    return MIN(version.major, NEWEST_HIP) - OLDEST_HIP;
+}
+
 // Loads the HIP runtime, which needs no device. The other libraries must be of its release.
 tenon_status hip_load(HipVersion *out_version, tenon_error *error);
 

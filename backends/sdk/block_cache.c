@@ -5,9 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct CachedBlock {
+    uint64_t memory;
+    size_t bytes;
+    bool in_use;
+} CachedBlock;
+
 static void remove_block(BlockCache *cache, size_t index) {
+    cache->count--;
     memmove(&cache->blocks[index], &cache->blocks[index + 1],
-            (--cache->count - index) * sizeof(CachedBlock));
+            (cache->count - index) * sizeof(CachedBlock));
 }
 
 static void trim(BlockCache *cache, size_t max_idle_bytes) {

@@ -9,15 +9,9 @@
 
 #include "sdk/common.h"
 
-typedef struct CachedBlock {
-    uint64_t memory;
-    size_t bytes;
-    bool in_use;
-} CachedBlock;
-
-// Set the first six members, and zero the rest. It may be used from any thread.
+// It may be used from any thread.
 typedef struct BlockCache {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; // set it to PTHREAD_MUTEX_INITIALIZER
     tenon_backend *backend;
     tenon_status (*allocate)(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
                              tenon_error *error);
@@ -25,10 +19,12 @@ typedef struct BlockCache {
     size_t max_idle_bytes;
     size_t min_cached_bytes; // smaller blocks are cheap to come by, and are not tracked
 
-    CachedBlock *blocks; // the least recently released first
+    // The SDK's own, which start as zeros.
+    struct CachedBlock *blocks; // the least recently released first
     size_t count, capacity, idle_bytes;
 } BlockCache;
 
+// When memory runs out, it gives back all that is idle and tries again.
 tenon_status block_cache_allocate(BlockCache *cache, size_t bytes, uint64_t *out_memory,
                                   tenon_error *error);
 void block_cache_release(BlockCache *cache, uint64_t memory);

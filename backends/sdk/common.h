@@ -1,4 +1,11 @@
 // Small things that every plugin needs.
+//
+// Growth. The SDK is a static library, so a plugin that is built never sees it change. Nor does a
+// plugin's source: declarations stay, and structs grow only at the end, where zero means what it
+// did before. Only the members that are called the SDK's own may change. Since names have no
+// prefix, new ones come in new headers.
+//
+// C++ includes these headers within extern "C".
 
 #ifndef TENON_SDK_COMMON_H
 #define TENON_SDK_COMMON_H
@@ -8,8 +15,14 @@
 
 #include "tenon/plugin.h"
 
+// <sys/param.h> and many drivers' headers have these two as well.
+#ifndef MIN
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
+#endif
+#ifndef MAX
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -21,6 +34,7 @@
             return tried;            \
     } while (0)
 
+// For a total that is not negative, as is the next.
 static inline int64_t divide_up(int64_t total, int64_t part) {
     return (total + part - 1) / part;
 }
@@ -29,10 +43,12 @@ static inline int64_t round_up(int64_t total, int64_t part) {
     return divide_up(total, part) * part;
 }
 
+// In bytes.
 static inline int size_of(tenon_type type) {
     return tenon_type_describe(type)->bytes;
 }
 
+// In bits, which for a narrow type do not fill its byte.
 static inline int width_of(tenon_type type) {
     return tenon_type_describe(type)->bits;
 }
@@ -49,6 +65,13 @@ static inline bool is_signed(tenon_type type) {
     return tenon_type_describe(type)->kind == TENON_KIND_SIGNED;
 }
 
+// The elements from one index to the next along a dimension of a dense array.
+static inline int64_t stride_of(tenon_shape shape, int dim) {
+    tenon_shape rest = {shape.type, shape.rank - dim - 1, shape.dims + dim + 1};
+    return tenon_shape_elements(rest);
+}
+
+// Fills in the error, and returns its status.
 PRINTF_LIKE(3)
 static inline tenon_status plugin_fail(tenon_error *error, tenon_status status, const char *format,
                                        ...) {
@@ -63,17 +86,6 @@ static inline tenon_status plugin_fail(tenon_error *error, tenon_status status, 
 static inline tenon_status fail_for_memory(tenon_error *error) {
     plugin_fail(error, TENON_OUT_OF_MEMORY, "out of host memory");
     return TENON_OUT_OF_MEMORY;
-}
-
-// Whether the graph holds only scalar constants and elementwise operations, reduce-precision aside.
-static inline bool is_plain_scalar_graph(const tenon_graph *graph) {
-    for (int i = 0; i < graph->node_count; i++) {
-        const tenon_node *node = graph->nodes[i];
-        if (node->op == TENON_OP_REDUCE_PRECISION || node->op > TENON_OP_CONSTANT ||
-            node->results[0]->shape.rank != 0)
-            return false;
-    }
-    return true;
 }
 
 #endif

@@ -20,12 +20,19 @@ typedef struct HeapBlock {
 
 tenon_status heap_guard(Heap *heap, void (*work)(void *), void *state, tenon_error *error) {
     jmp_buf guard;
+    jmp_buf *const outer = heap->guard;
     heap->guard = &guard;
-    if (setjmp(guard) != 0)
+    if (setjmp(guard) != 0) {
+        heap->guard = outer;
         return fail_for_memory(error);
+    }
     work(state);
-    heap->guard = NULL;
+    heap->guard = outer;
     return TENON_OK;
+}
+
+void heap_share_guard(Heap *heap, const Heap *guarded) {
+    heap->guard = guarded->guard;
 }
 
 static char *add_block(Heap *heap, size_t bytes) {

@@ -10,7 +10,7 @@ static inline char *host_pointer(tenon_address address) {
     return (char *)(uintptr_t)(address.memory + address.offset);
 }
 
-// Physical memory and swap together.
+// Physical memory, or a container's limit if that is less, and swap. 0 if it is not known.
 size_t host_memory_bytes(void);
 
 tenon_status host_allocate(tenon_backend *backend, size_t bytes, uint64_t *out_memory,

@@ -7,6 +7,9 @@
 
 #include "sdk/text.h"
 
+// Of an offset, only its alignment can matter to how a product runs.
+enum { ALIGNED_ELEMENTS = 64 };
+
 typedef struct Converter {
     Heap *heap;
     const tenon_region *region;
@@ -130,25 +133,6 @@ Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, con
     return nest;
 }
 
-static int slots_reached(const tenon_view *view) {
-    int count = view->slot + 1;
-    for (int i = 0; i < view->lookup_count; i++)
-        count = MAX(count, view->lookups[i]->index->slot + 1);
-    return count;
-}
-
-int loop_slot_count(const tenon_loop *loop) {
-    int count = 0;
-    for (int i = 0; i < loop->load_count; i++)
-        count = MAX(count, slots_reached(loop->loads[i]));
-    for (int i = 0; i < loop->store_count; i++) {
-        count = MAX(count, slots_reached(loop->stores[i]));
-        if (loop->initial)
-            count = MAX(count, slots_reached(loop->initial[i]));
-    }
-    return count;
-}
-
 int64_t nest_points(const Nest *nest, int first_axis, int end_axis) {
     int64_t points = 1;
     for (int axis = first_axis; axis < end_axis; axis++)
@@ -157,12 +141,9 @@ int64_t nest_points(const Nest *nest, int first_axis, int end_axis) {
 }
 
 static void describe_numbers(Text *text, const Nest *nest, const int64_t *numbers) {
-    for (int axis = 0; axis < nest->rank; axis++)
-        text_append(text, "%s%" PRId64,
-                    axis == 0                  ? "["
-                    : axis == nest->outer_rank ? ";"
-                                               : ",",
-                    numbers[axis]);
+    text_append(text, "[%" PRId64, numbers[0]);
+    for (int axis = 1; axis < nest->rank; axis++)
+        text_append(text, "%c%" PRId64, axis == nest->outer_rank ? ';' : ',', numbers[axis]);
     text_append(text, "]");
 }
 
@@ -174,9 +155,8 @@ const char *nest_describe(Heap *heap, const Nest *nest) {
         const char *link = access == nest->stores ? "to" : access == nest->loads ? "of" : "and";
         text_append(&text, " %s %s", link, tenon_type_describe(access->type)->name);
         describe_numbers(&text, nest, access->strides);
-        // Of an offset, only its alignment can matter.
-        if (access->offset % 64 != 0)
-            text_append(&text, "+%" PRId64, access->offset % 64);
+        if (access->offset % ALIGNED_ELEMENTS != 0)
+            text_append(&text, "+%" PRId64, access->offset % ALIGNED_ELEMENTS);
         if (access->lookup_count > 0)
             text_append(&text, "+lookup");
     }

@@ -5,9 +5,11 @@
 #define TENON_SDK_NEST_H
 
 #include "sdk/heap.h"
+#include "sdk/loops.h"
 
 typedef struct Access Access;
 
+// A tenon_lookup.
 typedef struct Lookup {
     const Access *index;
     int64_t limit, scale;
@@ -18,7 +20,7 @@ typedef struct Lookup {
 struct Access {
     int slot;
     tenon_type type;
-    int bytes;
+    int bytes; // of an element
     int64_t offset;
     int64_t *strides;
     int64_t tile_strides[TENON_MAX_TILE_RANK]; // all 0 for a local slot
@@ -31,16 +33,14 @@ typedef struct Nest {
     const tenon_loop *loop;
     int rank, outer_rank; // there is always an outer axis, if only of extent 1
     int64_t *extents;
+    // In one array, in this order, and then the lookups' indices. The loop says how many of each.
     int access_count;
-    Access *loads, *stores, *initial; // in one array, in this order, and then the lookups' indices
+    Access *loads, *stores, *initial;
 } Nest;
 
-// `tile` has a size for each axis of the region's tiles, if it has any. A loop that the plugin has
-// made up may use slots past the region's own, and need have no graphs.
+// `tile` has a size for each axis of the region's tiles, and may be NULL if it has none. A loop
+// that the plugin has made up may use slots past the region's own, and need have no graphs.
 Nest nest_of(Heap *heap, const tenon_region *region, const tenon_loop *loop, const int64_t *tile);
-
-// How many slots a loop uses, which `supports` cannot read from the region yet.
-int loop_slot_count(const tenon_loop *loop);
 
 // From first_axis up to, but without, end_axis.
 int64_t nest_points(const Nest *nest, int first_axis, int end_axis);

@@ -17,7 +17,8 @@ typedef struct Damage {
     int64_t offset; // of the first byte changed: below 0 from the start, or from 0 past the end
 } Damage;
 
-// Redzones are rounded up to the rig's alignment. With none, just `bytes` are allocated.
+// Redzones are rounded up to the rig's alignment. With none, just `bytes` are allocated. Even
+// after a failure it must be released.
 tenon_status guarded_allocate(const Rig *rig, size_t bytes, size_t redzone_bytes, Guarded *guarded,
                               tenon_error *error);
 // When no work uses it.

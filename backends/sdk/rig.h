@@ -17,8 +17,8 @@ struct Rig {
     const tenon_host *host;
     const tenon_plugin *plugin; // its `upload` and `download` must take any offset
     tenon_backend *backend;
-    tenon_stream *stream;
-    size_t alignment;
+    tenon_stream *stream; // NULL for a plugin without streams
+    size_t alignment;     // of the device's addresses; never 0
 
     // Past any cache, since what tuning asks for is large and never comes again.
     tenon_status (*allocate)(tenon_backend *backend, size_t bytes, uint64_t *out_memory,
@@ -44,6 +44,7 @@ tenon_status rig_count_poison(const Rig *rig, tenon_address at, size_t bytes, si
 tenon_status rig_time(const Rig *rig, RigWork *work, const void *state, double *out_microseconds,
                       tenon_error *error);
 
+// The plugin's own functions, on bytes and on the rig's stream.
 tenon_status rig_upload(const Rig *rig, tenon_address to, const void *from, size_t bytes,
                         tenon_error *error);
 tenon_status rig_download(const Rig *rig, void *to, tenon_address from, size_t bytes,

@@ -14,8 +14,9 @@ tenon_status samples_create(Samples *samples, size_t result_bytes, tenon_error *
     samples->pattern = calloc(2 * (size_t)PERIOD, MAX_ELEMENT_BYTES);
     samples->chunk = calloc(PERIOD, MAX_ELEMENT_BYTES);
     samples->expected = malloc(result_bytes + 1);
-    return samples->pattern && samples->chunk && samples->expected ? TENON_OK
-                                                                   : fail_for_memory(error);
+    if (!samples->pattern || !samples->chunk || !samples->expected)
+        return fail_for_memory(error);
+    return TENON_OK;
 }
 
 void samples_release(Samples *samples) {
@@ -38,23 +39,33 @@ static double element_of(const Rig *rig, tenon_type type, const char *elements, 
 
 // ---- Operands ----------------------------------------------------------------------------------
 
+// From 0 up to 1, by Knuth's linear congruential generator.
+static double next_fraction(uint64_t *state) {
+    *state = *state * 6364136223846793005 + 1442695040888963407;
+    return (double)(*state >> 11) * 0x1p-53;
+}
+
 // Floats of both signs, so that sums stay small and a term that is left out shows.
-static const char *pattern_for(const Rig *rig, Samples *samples, Sampled operand) {
-    tenon_type type = operand.type;
+static void make_pattern(const Rig *rig, Samples *samples, tenon_type type) {
     uint64_t state = 1;
-    for (size_t i = 0; samples->pattern_type != type && i < PERIOD; i++) {
-        state = state * 6364136223846793005 + 1442695040888963407;
-        double fraction = (double)(state >> 11) * 0x1p-53;
+    for (size_t i = 0; i < PERIOD; i++) {
+        double fraction = next_fraction(&state);
         char *element = samples->pattern + i * size_of(type);
         rig->host->element_set(type, element,
                                is_float(type) ? 2 * fraction - 1 : floor(4 * fraction));
         memcpy(element + period_bytes(type), element, size_of(type));
     }
     samples->pattern_type = type;
-    return samples->pattern + (size_t)(operand.number * SHIFT % PERIOD) * size_of(type);
 }
 
-tenon_status fill_operand(const Rig *rig, Samples *samples, Sampled operand, tenon_error *error) {
+static const char *pattern_for(const Rig *rig, Samples *samples, Sampled operand) {
+    if (samples->pattern_type != operand.type)
+        make_pattern(rig, samples, operand.type);
+    return samples->pattern + (size_t)(operand.number * SHIFT % PERIOD) * size_of(operand.type);
+}
+
+tenon_status samples_fill_operand(const Rig *rig, Samples *samples, Sampled operand,
+                                  tenon_error *error) {
     const char *pattern = pattern_for(rig, samples, operand);
     size_t period = period_bytes(operand.type);
     for (size_t done = 0; done < operand.bytes; done += period)
@@ -75,8 +86,10 @@ static double tolerance_of(tenon_type type) {
         return 3e-2;
     case TENON_F32:
         return 2e-4;
+    case TENON_F64:
+        return 1e-11;
     default:
-        return type == TENON_F64 ? 1e-11 : 0;
+        return 0;
     }
 }
 
@@ -117,13 +130,14 @@ static tenon_status compare(const Rig *rig, Samples *samples, Sampled array,
     return TENON_OK;
 }
 
-tenon_status check_operand(const Rig *rig, Samples *samples, Sampled operand,
-                           Mismatch *out_mismatch, tenon_error *error) {
+tenon_status samples_check_operand(const Rig *rig, Samples *samples, Sampled operand,
+                                   Mismatch *out_mismatch, tenon_error *error) {
     Expectation unchanged = {pattern_for(rig, samples, operand), .repeats = true};
     return compare(rig, samples, operand, unchanged, out_mismatch, error);
 }
 
-tenon_status expect_result(const Rig *rig, Samples *samples, Sampled result, tenon_error *error) {
+tenon_status samples_expect_result(const Rig *rig, Samples *samples, Sampled result,
+                                   tenon_error *error) {
     TRY(rig_download(rig, samples->expected, result.address, result.bytes, error));
     double squares = 0;
     double count = 0;
@@ -137,8 +151,8 @@ tenon_status expect_result(const Rig *rig, Samples *samples, Sampled result, ten
     return TENON_OK;
 }
 
-tenon_status check_result(const Rig *rig, Samples *samples, Sampled result, Mismatch *out_mismatch,
-                          tenon_error *error) {
+tenon_status samples_check_result(const Rig *rig, Samples *samples, Sampled result,
+                                  Mismatch *out_mismatch, tenon_error *error) {
     Expectation near = {samples->expected, .tolerance = tolerance_of(result.type)};
     return compare(rig, samples, result, near, out_mismatch, error);
 }

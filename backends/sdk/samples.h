@@ -1,4 +1,5 @@
-// The numbers that candidates are tried on, and the judging of what they make of them.
+// The numbers that candidates are tried on, and the judging of what they make of them. Private
+// to the tuner.
 
 #ifndef TENON_SDK_SAMPLES_H
 #define TENON_SDK_SAMPLES_H
@@ -17,7 +18,7 @@ typedef struct Samples {
 typedef struct Sampled {
     tenon_address address;
     size_t bytes;
-    tenon_type type;
+    tenon_type type; // never complex
     int number;
 } Sampled;
 
@@ -29,12 +30,14 @@ typedef struct Mismatch {
 tenon_status samples_create(Samples *samples, size_t result_bytes, tenon_error *error);
 void samples_release(Samples *samples);
 
-tenon_status fill_operand(const Rig *rig, Samples *samples, Sampled operand, tenon_error *error);
-tenon_status check_operand(const Rig *rig, Samples *samples, Sampled operand,
-                           Mismatch *out_mismatch, tenon_error *error);
+tenon_status samples_fill_operand(const Rig *rig, Samples *samples, Sampled operand,
+                                  tenon_error *error);
+tenon_status samples_check_operand(const Rig *rig, Samples *samples, Sampled operand,
+                                   Mismatch *out_mismatch, tenon_error *error);
 
-tenon_status expect_result(const Rig *rig, Samples *samples, Sampled result, tenon_error *error);
-tenon_status check_result(const Rig *rig, Samples *samples, Sampled result, Mismatch *out_mismatch,
-                          tenon_error *error);
+tenon_status samples_expect_result(const Rig *rig, Samples *samples, Sampled result,
+                                   tenon_error *error);
+tenon_status samples_check_result(const Rig *rig, Samples *samples, Sampled result,
+                                  Mismatch *out_mismatch, tenon_error *error);
 
 #endif

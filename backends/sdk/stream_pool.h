@@ -11,21 +11,21 @@
 
 enum { PRIORITY_COUNT = TENON_URGENT + 1 };
 
-// A plugin's tenon_stream starts with this.
+// A plugin's tenon_stream starts with this. Its members are the SDK's own.
 typedef struct PooledStream {
     tenon_stream *next;
     tenon_priority priority;
 } PooledStream;
 
-// Set the first five members, and zero the rest.
 typedef struct StreamPool {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; // set it to PTHREAD_MUTEX_INITIALIZER
     tenon_backend *backend;
     tenon_status (*create)(tenon_backend *backend, tenon_priority priority,
                            tenon_stream **out_stream, tenon_error *error);
     void (*destroy)(tenon_backend *backend, tenon_stream *stream);
     bool (*is_in_error)(tenon_backend *backend, tenon_stream *stream); // may be NULL
 
+    // The SDK's own, which start as zeros.
     tenon_stream *idle[PRIORITY_COUNT];
 } StreamPool;
 

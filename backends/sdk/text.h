@@ -17,6 +17,7 @@ void text_append_list(Text *text, const char *format, va_list arguments);
 
 char *heap_format(Heap *heap, const char *format, ...) PRINTF_LIKE(2);
 
+// The same in every process and every release.
 uint64_t hash_of(const void *bytes, size_t size);
 
 #endif

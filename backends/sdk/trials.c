@@ -4,11 +4,13 @@
 
 #include <inttypes.h>
 
-enum { FILLED_LEVEL = 2, REFILLED_LEVEL = 3, TIMED_RUNS = 4 };
+enum { FILLED_LEVEL = 2, REFILLED_LEVEL = 3, TIMED_RUNS = 4, FAR_BEHIND = 3 };
 
+// A complex element is taken for its two parts.
 static Sampled sampled(const Trials *trials, int number) {
     const TunedBuffer *buffer = &trials->contest->buffers[number];
-    return (Sampled){trials->addresses[number], buffer->bytes, buffer->type, number};
+    return (Sampled){trials->addresses[number], buffer->bytes, tenon_type_of_part(buffer->type),
+                     number};
 }
 
 static int buffer_count(const Trials *trials) {
@@ -47,7 +49,7 @@ static tenon_status release_from(Trials *trials, int first, tenon_error *error) 
 static tenon_status fill_buffers(Trials *trials, tenon_error *error) {
     for (int i = 0; i < buffer_count(trials); i++) {
         if (i < trials->contest->buffer_count && i != trials->contest->result)
-            TRY(fill_operand(trials->rig, &trials->samples, sampled(trials, i), error));
+            TRY(samples_fill_operand(trials->rig, &trials->samples, sampled(trials, i), error));
         else
             TRY(rig_poison(trials->rig, trials->addresses[i], buffer_at(trials, i)->bytes, error));
     }
@@ -74,9 +76,10 @@ static tenon_status time_turn(const Trials *trials, double *out_microseconds, te
     for (int run = 0; run < TIMED_RUNS; run++) {
         double time;
         TRY(rig_time(trials->rig, run_once, trials, &time, error));
-        time = MAX(time, 1e-3);
+        time = MAX(time, 1e-3); // 0 stands for no time
         *out_microseconds = run == 0 ? time : MIN(time, *out_microseconds);
-        if (trials->best_microseconds > 0 && *out_microseconds > 3 * trials->best_microseconds)
+        if (trials->best_microseconds > 0 &&
+            *out_microseconds > FAR_BEHIND * trials->best_microseconds)
             break;
     }
     return TENON_OK;
@@ -122,11 +125,17 @@ static tenon_status check_turn(Trials *trials, const Finding *finding, tenon_err
     TRY(check_redzones(trials, finding, error));
     for (int i = 0; i < contest->buffer_count && !finding->trial->detail; i++) {
         Mismatch mismatch;
-        TRY((i == contest->result ? check_result : check_operand)(
-            trials->rig, &trials->samples, sampled(trials, i), &mismatch, error));
+        bool is_result = i == contest->result;
+        if (is_result)
+            TRY(samples_check_result(trials->rig, &trials->samples, sampled(trials, i), &mismatch,
+                                     error));
+        else
+            TRY(samples_check_operand(trials->rig, &trials->samples, sampled(trials, i), &mismatch,
+                                      error));
+        int parts = is_complex(contest->buffers[i].type) ? 2 : 1;
         if (mismatch.position >= 0)
-            find(finding, i == contest->result ? TENON_FATE_WRONG : TENON_FATE_OUT_OF_BOUNDS,
-                 "it left element %" PRId64 " of %s as %g, not %g", mismatch.position,
+            find(finding, is_result ? TENON_FATE_WRONG : TENON_FATE_OUT_OF_BOUNDS,
+                 "it left element %" PRId64 " of %s as %g, not %g", mismatch.position / parts,
                  contest->buffers[i].name, mismatch.found, mismatch.expected);
     }
     return TENON_OK;
@@ -137,6 +146,9 @@ static tenon_status check_turn(Trials *trials, const Finding *finding, tenon_err
 tenon_status trials_begin(Trials *trials, tenon_error *error) {
     const Contest *contest = trials->contest;
     bool is_checked = trials->level >= CHECKED_LEVEL;
+    if (is_checked && !contest->reference)
+        return plugin_fail(error, TENON_INVALID, "the contest for %s has no reference",
+                           contest->operation);
     TRY(samples_create(&trials->samples, is_checked ? contest->buffers[contest->result].bytes : 0,
                        error));
     TRY(allocate_from(trials, 0, error));
@@ -145,7 +157,8 @@ tenon_status trials_begin(Trials *trials, tenon_error *error) {
     if (!is_checked)
         return TENON_OK;
     TRY(start_turn(trials, contest->reference, error));
-    TRY(expect_result(trials->rig, &trials->samples, sampled(trials, contest->result), error));
+    TRY(samples_expect_result(trials->rig, &trials->samples, sampled(trials, contest->result),
+                              error));
     return release_from(trials, contest->buffer_count, error);
 }
 

@@ -7,7 +7,6 @@
 #include "sdk/samples.h"
 #include "sdk/tuner.h"
 
-// Set the first five members, and zero the rest.
 typedef struct Trials {
     const Rig *rig;
     const Contest *contest;
@@ -15,6 +14,7 @@ typedef struct Trials {
     size_t redzone_bytes;
     bool is_timed;
 
+    // These start as zeros.
     double best_microseconds;
     const Candidate *candidate; // whose turn it is
     Guarded buffers[MAX_TUNED_BUFFERS];

@@ -25,7 +25,7 @@ enum {
 typedef struct TunedBuffer {
     const char *name; // as in "it wrote past the result"
     size_t bytes;
-    tenon_type type; // not needed for a workspace
+    tenon_type type; // of its elements; not needed for a workspace
 } TunedBuffer;
 
 typedef struct Candidate {
@@ -43,7 +43,7 @@ typedef struct Contest {
     const TunedBuffer *buffers;
     int result; // which of those is written; the others are only read
     int candidate_count;
-    const Candidate *candidates; // the likeliest first
+    const Candidate *candidates; // from 1 to MAX_CANDIDATES, the likeliest first
     int fallback; // one that does not vary, and is trusted without a check if tuning cannot be done
     const Candidate *reference; // plain enough to be right; needed at level 4
     // `addresses` are those of the buffers, and then of the candidate's workspaces.
@@ -56,10 +56,12 @@ typedef struct Contest {
 // made-up numbers, so a candidate must sum from 0, and not from the loop's `initial`.
 Contest contest_for_loop(Heap *heap, const tenon_region *region, const Nest *nest);
 
-// The report points into this, and at the contest's names.
+// The report points into this, which must then stay where it is, and at the contest's names.
 typedef struct Verdict {
     int winner; // -1 for the reference, if it alone was right
     tenon_tuning report;
+
+    // The SDK's own.
     tenon_trial trials[MAX_CANDIDATES];
     const tenon_trial *pointers[MAX_CANDIDATES];
     char details[MAX_CANDIDATES][160];
@@ -69,11 +71,13 @@ static inline const Candidate *winner_of(const Contest *contest, const Verdict *
     return verdict->winner < 0 ? contest->reference : &contest->candidates[verdict->winner];
 }
 
-// One for each device. Set the first three members, and zero the rest.
+// One for each device. It may be used from any thread, and holds one contest at a time.
 typedef struct Tuner {
-    pthread_mutex_t lock; // contests would spoil each other's times
+    pthread_mutex_t lock; // set it to PTHREAD_MUTEX_INITIALIZER
     const char *device;   // its model
     int default_level;
+
+    // The SDK's own, which start as zeros.
     struct Choice *choices;
 } Tuner;
 
@@ -81,7 +85,8 @@ static inline int tuner_level(const Tuner *tuner, const tenon_options *options) 
     return options->autotune_level < 0 ? tuner->default_level : options->autotune_level;
 }
 
-// It fails only if the device is lost. With too little memory it warns, and takes the fallback.
+// It fails only if the device is lost, or a reference is needed and missing. With too little memory
+// it warns, and takes the fallback.
 tenon_status tune(Tuner *tuner, const Rig *rig, const Contest *contest,
                   const tenon_options *options, Verdict *verdict, Warnings *warnings,
                   tenon_error *error);

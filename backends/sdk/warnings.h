@@ -8,7 +8,7 @@
 
 enum { MAX_WARNINGS = 16 };
 
-// Starts as all zeros.
+// For one thread at a time. It starts as all zeros, and suits tenon_kernel_info as it is.
 typedef struct Warnings {
     int count;
     const char *at[MAX_WARNINGS];

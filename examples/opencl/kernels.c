@@ -18,12 +18,7 @@ static tenon_support supports_node(const tenon_node *node) {
     // A concatenation becomes a loop for each operand.
     bool is_too_wide =
         node->op != TENON_OP_CONCATENATE && node->operand_count + node->result_count > MAX_SLOTS;
-    if (node->op == TENON_OP_REDUCE_PRECISION || node->op >= TENON_OP_CALL || is_too_wide)
-        return TENON_DECLINED;
-    for (int i = 0; i < node->body_count; i++)
-        if (!is_plain_scalar_graph(node->bodies[i]))
-            return TENON_DECLINED;
-    return TENON_AS_LOOPS;
+    return may_ask_for_loops(node) && !is_too_wide ? TENON_AS_LOOPS : TENON_DECLINED;
 }
 
 static tenon_support supports(tenon_backend *backend, const tenon_region *region) {

@@ -98,11 +98,24 @@ static tenon_status open_device(int32_t index, tenon_backend **out_backend, teno
         return fail_for_memory(error);
     *backend = (tenon_backend){
         .device = devices[index],
-        .last = {PTHREAD_MUTEX_INITIALIZER},
-        .blocks = {PTHREAD_MUTEX_INITIALIZER, backend, create_buffer, destroy_buffer},
-        .streams = {PTHREAD_MUTEX_INITIALIZER, backend, create_stream, destroy_stream},
-        .tuner = {PTHREAD_MUTEX_INITIALIZER, backend->name, CHECKED_LEVEL},
-        .rig = {core, &table, backend, NULL, TENON_ARENA_ALIGNMENT, create_buffer, destroy_buffer},
+        .last = {.lock = PTHREAD_MUTEX_INITIALIZER},
+        .blocks = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .backend = backend,
+                   .allocate = create_buffer,
+                   .release = destroy_buffer},
+        .streams = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                    .backend = backend,
+                    .create = create_stream,
+                    .destroy = destroy_stream},
+        .tuner = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                  .device = backend->name,
+                  .default_level = CHECKED_LEVEL},
+        .rig = {.host = core,
+                .plugin = &table,
+                .backend = backend,
+                .alignment = TENON_ARENA_ALIGNMENT,
+                .allocate = create_buffer,
+                .release = destroy_buffer},
     };
     cl_int code;
     backend->context = clCreateContext(NULL, 1, &backend->device, NULL, NULL, &code);

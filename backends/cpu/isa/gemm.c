@@ -79,13 +79,6 @@ EACH_SHAPE(DEFINE_SHAPE, U32)
 
 // ---- Packing -----------------------------------------------------------------------------------
 
-static bool is_dense(const int64_t *offsets, int64_t count, int element_bytes) {
-    for (int64_t i = 1; i < count; i++)
-        if (offsets[i] != offsets[0] + i * element_bytes)
-            return false;
-    return true;
-}
-
 // One panel, of whose `width` columns `count` are real.
 typedef struct Panel {
     char *data;
@@ -123,7 +116,7 @@ static void pack_singly(const Packing *packing, Panel panel, int64_t first, int6
 static void pack_transposing(const Packing *packing, Panel panel) {
     int64_t k = 0;
     for (; k + SQUARE <= packing->depth; k += SQUARE) {
-        if (!is_dense(packing->along + k, SQUARE, 4)) {
+        if (!are_consecutive(packing->along + k, SQUARE, 4)) {
             pack_singly(packing, panel, k, k + SQUARE);
             continue;
         }
@@ -171,7 +164,7 @@ static void pack(const Packing *packing) {
     for (int64_t first = 0; first < packing->count;) {
         int64_t dense = 0;
         while (first + (dense + 1) * width <= packing->count &&
-               is_dense(packing->across + first + dense * width, width, size))
+               are_consecutive(packing->across + first + dense * width, width, size))
             dense++;
         if (dense > 0) {
             pack_dense_panels(packing, first, dense);

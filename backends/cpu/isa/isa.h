@@ -29,6 +29,7 @@ typedef struct Primitive {
 
 // The codes of primitives are those of the operations, and these.
 enum {
+    OP_CONVERT = TENON_NO_OP, // whose primitives have a table of their own
     OP_EQ = TENON_OP_CONSTANT,
     OP_NE,
     OP_LT,
@@ -88,6 +89,14 @@ typedef struct Packing {
     int64_t count, depth;
     int width, element_bytes;
 } Packing;
+
+// Whether elements at these offsets, in bytes, lie side by side.
+static inline bool are_consecutive(const int64_t *offsets, int64_t count, int element_bytes) {
+    for (int64_t i = 1; i < count; i++)
+        if (offsets[i] != offsets[0] + i * element_bytes)
+            return false;
+    return true;
+}
 
 typedef struct Isa {
     const char *name;

@@ -4,7 +4,8 @@
 
 // A call to memcpy costs more than a short row does. The last vector overlaps the one before.
 INLINE void copy_bytes(char *to, const char *from, int64_t bytes) {
-    if (bytes < VECTOR_BYTES || bytes > 2048) {
+    enum { LONGEST_SHORT_ROW = 2048 };
+    if (bytes < VECTOR_BYTES || bytes > LONGEST_SHORT_ROW) {
         memcpy(to, from, bytes);
         return;
     }
@@ -71,11 +72,14 @@ static void copy_plane(Plane to, Plane from, int64_t rows, int64_t columns, int 
         transpose(to, from, rows, columns);
     else if (has_squares && to.row_stride == 1 && from.column_stride == 1)
         transpose(turned(to), turned(from), columns, rows);
+    else if (element_bytes == 4)
+        copy_U32(to, from, rows, columns);
+    else if (element_bytes == 8)
+        copy_U64(to, from, rows, columns);
+    else if (element_bytes == 2)
+        copy_U16(to, from, rows, columns);
     else
-        (element_bytes == 4   ? copy_U32
-         : element_bytes == 8 ? copy_U64
-         : element_bytes == 2 ? copy_U16
-                              : copy_U8)(to, from, rows, columns);
+        copy_U8(to, from, rows, columns);
 }
 
 static void count_up(void *out, int64_t start, int64_t step, int64_t count, int element_bytes) {

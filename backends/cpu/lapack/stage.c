@@ -2,7 +2,7 @@
 
 #include "cpu/lapack/lapack.h"
 #include "cpu/lapack/problem.h"
-#include "cpu/machine.h"
+#include "cpu/subnormals.h"
 
 // OpenBLAS has a fixed number of buffers for the threads that call it, which may be as low as 50.
 enum { MAX_TASKS = 32 };

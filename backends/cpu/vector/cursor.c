@@ -66,7 +66,8 @@ void cursor_advance(Cursor *cursor, int first, int end) {
 
 // ---- Addresses ---------------------------------------------------------------------------------
 
-int64_t box_offset(const Cursor *cursor, const Access *access) {
+// The box's offset, but for lookups.
+static int64_t box_offset(const Cursor *cursor, const Access *access) {
     const Nest *nest = &cursor->stage->nest;
     int64_t offset = cursor->origins[access - nest->loads];
     for (int axis = 0; axis < nest->rank; axis++)
@@ -148,7 +149,7 @@ Lanes lanes_in(const Cursor *cursor, Plane plane) {
 
 void prefetch_rows(const Cursor *cursor, const Access *access, const int64_t *offsets,
                    int64_t count) {
-    enum { CACHE_LINE = 64, MOST_LINES = 4 };
+    enum { MOST_LINES = 4 };
     int64_t bytes = MIN(cursor->columns * access->bytes, (int64_t)MOST_LINES * CACHE_LINE);
     for (int64_t i = 0; i < count; i++)
         for (int64_t at = 0; offsets[i] != DROPPED && at < bytes; at += CACHE_LINE)
@@ -250,8 +251,7 @@ static Lanes load_one(const Cursor *cursor, int which) {
     const VectorStage *stage = cursor->stage;
     const Access *load = &stage->nest.loads[which];
     Lanes lanes = lanes_in_register(cursor, which);
-    if (lanes.step && !lookups_vary(load, stage->box.column_axis) &&
-        !lookups_vary(load, stage->box.row_axis)) {
+    if (lanes.step && !lookups_vary_in(load, stage->box)) {
         int64_t offset = corner_offset(cursor, load);
         if (can_read_in_place(cursor, which, offset))
             return lanes_in(cursor, plane_at(cursor, load, offset));

@@ -7,7 +7,7 @@ static bool is_plain_copy(const VectorStage *stage) {
     const Access *load = stage->nest.loads;
     return stage->body->program->instruction_count == 0 && stage->nest.loop->load_count == 1 &&
            stage->body->outputs[0] == 0 && load->slot != TENON_POSITION &&
-           !lookups_vary(load, stage->box.row_axis) && !lookups_vary(load, stage->box.column_axis);
+           !lookups_vary_in(load, stage->box);
 }
 
 static void copy_box(const Cursor *cursor) {

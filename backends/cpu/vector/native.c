@@ -36,10 +36,6 @@ bool can_finish_natively(const Nest *nest, Box box, bool has_fold) {
     return !is_inner(nest, box.column_axis) || (has_fold && nest->loop->kind != TENON_LOOP_PREFIX);
 }
 
-static bool varies_along(const Access *access, int axis) {
-    return stride_along(access, axis) != 0 || lookups_vary(access, axis);
-}
-
 // ---- Compiling ---------------------------------------------------------------------------------
 
 static Port *make_ports(const Compiler *compiler, const VectorStage *stage) {
@@ -92,13 +88,16 @@ const Native *compile_native(const Compiler *compiler, VectorStage *stage) {
     }
     Box box = stage->box;
     const int64_t *extents = stage->nest.extents;
-    int64_t lengths[] = {box.columns * (box.is_flat ? box.rows : 1),
-                         box.is_flat ? extents[box.row_axis] % box.rows * box.columns
-                                     : extents[box.column_axis] % box.columns};
+    int64_t whole = box.columns * (box.is_flat ? box.rows : 1);
+    int64_t rest = box.is_flat ? extents[box.row_axis] % box.rows * box.columns
+                               : extents[box.column_axis] % box.columns;
     size_t frame_bytes = 0;
-    for (int i = 0; i < 2 && (rows.columns = lengths[i]) > 0; i++)
-        if ((native->entries[i] = emit_rows(compiler->assembler, &rows, &frame_bytes)) < 0)
+    for (int i = 0; i < (rest > 0 ? 2 : 1); i++) {
+        rows.columns = i == 0 ? whole : rest;
+        native->entries[i] = emit_rows(compiler->assembler, &rows, &frame_bytes);
+        if (native->entries[i] < 0)
             return NULL;
+    }
     native->frame = reserve(&stage->stage.scratch_bytes, frame_bytes);
     reserve_tables(compiler, stage, native);
     return native;
@@ -174,8 +173,8 @@ void run_native_box(const Cursor *cursor) {
         tracks[native->input_count + i] = tracks[loop->load_count + i] = track_of_output(cursor, i);
     Box box = stage->box;
     bool is_short = box.is_flat ? cursor->rows != box.rows : cursor->columns != box.columns;
-    function_at(native->assembler, native->entries[is_short])(frame, box.is_flat ? 1 : cursor->rows,
-                                                              NULL);
+    MachineFunction *function = function_at(native->assembler, native->entries[is_short]);
+    function(frame, box.is_flat ? 1 : cursor->rows, NULL);
     for (int i = 0; loop->kind == TENON_LOOP_MAP && i < loop->store_count; i++)
         if (stage->routes[loop->load_count + i] == THROUGH_LANES)
             store_box(
@@ -227,6 +226,6 @@ void run_one_plain_box(const Stage *base, const Work *work, int64_t task) {
         for (int64_t row = 0; row < stage->box.rows; row++)
             copy_element(stores->pointer + row * stores->row_bytes, &initial, nest->initial->bytes);
     }
-    function_at(native->assembler,
-                native->entries[0])((char *)tracks, stage->box.is_flat ? 1 : stage->box.rows, NULL);
+    MachineFunction *function = function_at(native->assembler, native->entries[0]);
+    function((char *)tracks, stage->box.is_flat ? 1 : stage->box.rows, NULL);
 }

@@ -102,29 +102,38 @@ static void pick_columns(const Reducer *reducer, int input, Plane values, int64_
                                     is_one_run ? reducer->rows * count : count, bytes);
 }
 
-// Pairs off neighbours, which needs the combiner to be associative and no more. The columns are
-// taken in runs whose lengths are powers of two.
-static void take_by_halves(const Reducer *reducer) {
+// The `left` columns that remain of a run are the body's outputs at first, and then the combiner's.
+static Plane remains_of_run(const Reducer *reducer, int store, int64_t first, int64_t length,
+                            int64_t left) {
+    if (left < length)
+        return (Plane){combiner_output(reducer, store), left, 1};
     const Cursor *cursor = &reducer->cursor;
-    for (int64_t first = 0; first < cursor->columns;) {
-        int64_t length = INT64_C(1) << (63 - __builtin_clzll((uint64_t)(cursor->columns - first)));
-        for (int64_t left = length; left > 0; left /= 2) {
-            for (int i = 0; i < reducer->count; i++) {
-                Plane values = {combiner_output(reducer, i), left, 1};
-                if (left == length)
-                    values = (Plane){cursor->lanes[reducer->stage->body->outputs[i]].data +
-                                         first * total_bytes(reducer, i),
-                                     cursor->columns, 1};
-                if (left > 1)
-                    pick_columns(reducer, i, values, 0, 2, left / 2);
-                pick_columns(reducer, reducer->count + i, values, left > 1, MIN(left, 2),
-                             MAX(left / 2, 1));
-            }
-            if (left > 1)
-                routine_run(reducer->stage->combiner, reducer->combiner, 1,
-                            reducer->rows * left / 2);
+    char *values = cursor->lanes[reducer->stage->body->outputs[store]].data;
+    return (Plane){values + first * total_bytes(reducer, store), cursor->columns, 1};
+}
+
+// Pairs off neighbours until one is left, which needs the combiner to be associative and no more.
+static void take_run(const Reducer *reducer, int64_t first, int64_t length) {
+    for (int64_t left = length; left > 1; left /= 2) {
+        for (int i = 0; i < reducer->count; i++) {
+            Plane values = remains_of_run(reducer, i, first, length, left);
+            pick_columns(reducer, i, values, 0, 2, left / 2);
+            pick_columns(reducer, reducer->count + i, values, 1, 2, left / 2);
         }
-        combine_into_totals(reducer);
+        routine_run(reducer->stage->combiner, reducer->combiner, 1, reducer->rows * left / 2);
+    }
+    for (int i = 0; i < reducer->count; i++)
+        pick_columns(reducer, reducer->count + i, remains_of_run(reducer, i, first, length, 1), 0,
+                     1, 1);
+    combine_into_totals(reducer);
+}
+
+// The columns are taken in runs whose lengths are powers of two.
+static void take_by_halves(const Reducer *reducer) {
+    int64_t columns = reducer->cursor.columns;
+    for (int64_t first = 0; first < columns;) {
+        int64_t length = INT64_C(1) << (63 - __builtin_clzll((uint64_t)(columns - first)));
+        take_run(reducer, first, length);
         first += length;
     }
 }

@@ -97,6 +97,14 @@ static void update_by_elements(const Scatterer *scatterer) {
     }
 }
 
+static void apply_updates(const Scatterer *scatterer) {
+    const VectorStage *stage = scatterer->stage;
+    if (lookups_vary(stage->nest.stores, stage->box.column_axis))
+        update_by_elements(scatterer);
+    else
+        update_by_rows(scatterer);
+}
+
 static bool only_replaces(const tenon_graph *combiner) {
     return combiner->result_count == 1 && combiner->results[0] == combiner->parameters[1];
 }
@@ -115,8 +123,7 @@ void run_scatter(const Stage *base, const Work *work, int64_t task) {
     for (cursor_seek(cursor, 0, nest->rank, box); box < end; box++) {
         run_body(cursor);
         if (!stage->finishes)
-            (lookups_vary(nest->stores, stage->box.column_axis) ? update_by_elements
-                                                                : update_by_rows)(&scatterer);
+            apply_updates(&scatterer);
         cursor_advance(cursor, 0, nest->rank);
     }
 }

@@ -1,17 +1,13 @@
 // Chooses the two axes of a loop's boxes, and their sizes, by a rough count of cycles for each
 // point.
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "cpu/vector/vector.h"
 
 static const double cycles_per_vector_point = 0.125;
 static const double cycles_per_dispatch = 12;
-
-bool is_uniform_in(const Access *access, Box box) {
-    return stride_along(access, box.row_axis) == 0 && stride_along(access, box.column_axis) == 0 &&
-           !lookups_vary(access, box.row_axis) && !lookups_vary(access, box.column_axis);
-}
 
 static double access_cost(const Access *access, Box box) {
     int64_t across = access->strides[box.column_axis];
@@ -54,15 +50,18 @@ static double reduction_cost(const Nest *nest, Box box, bool has_fold) {
                          levels * cycles_per_dispatch / (double)(box.rows * box.columns));
 }
 
-// The box that an axis ends with is short, so the count is for boxes of the average size.
+// The box that an axis ends with is short, so counts are for boxes of the average size.
+static double average_size(const Nest *nest, int axis, int64_t size) {
+    return axis == NO_AXIS
+               ? 1
+               : (double)nest->extents[axis] / (double)divide_up(nest->extents[axis], size);
+}
+
 static double box_cost(const Nest *nest, Box box, bool has_fold) {
     const tenon_loop *loop = nest->loop;
-    double points = (double)nest->extents[box.column_axis] /
-                    (double)divide_up(nest->extents[box.column_axis], box.columns);
-    if (box.row_axis != NO_AXIS)
-        points *= (double)nest->extents[box.row_axis] /
-                  (double)divide_up(nest->extents[box.row_axis], box.rows);
-    int operations = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
+    double points = average_size(nest, box.column_axis, box.columns) *
+                    average_size(nest, box.row_axis, box.rows);
+    int operations = count_operations(loop);
     double cost =
         (operations + 2 * nest->access_count + 2) * cycles_per_dispatch / points +
         operations * cycles_per_vector_point * (double)round_up((int64_t)points, BLOCK) / points;
@@ -88,12 +87,6 @@ bool needs_lanes(const Nest *nest, Box box, bool has_fold) {
     return !can_finish_natively(nest, box, has_fold);
 }
 
-static double average_size(const Nest *nest, int axis, int64_t size) {
-    return axis == NO_AXIS
-               ? 1
-               : (double)nest->extents[axis] / (double)divide_up(nest->extents[axis], size);
-}
-
 // What a row's totals cost, beside the combiner's operations.
 static double native_reduction_cost(const Nest *nest, Box box, bool has_fold, double vectors) {
     const tenon_loop *loop = nest->loop;
@@ -115,7 +108,7 @@ static double native_cost(const Nest *nest, Box box, Style style) {
         rows = 1;
     }
     double vectors = (double)divide_up((int64_t)columns, style.native_lanes);
-    int operations = loop->body->node_count + (loop->combiner ? loop->combiner->node_count : 0);
+    int operations = count_operations(loop);
     double per_row = 1 + vectors * operations * 0.5;
     double per_point = 0;
     for (int i = 0; i < count_routed(nest); i++) {
@@ -207,7 +200,7 @@ static Form last_form(const Nest *nest, Style style, int down, int across) {
 
 Box choose_box(const Nest *nest, Style style, double *out_cost) {
     Box best = {NO_AXIS, 0, 1, 1};
-    *out_cost = 1e300;
+    *out_cost = INFINITY;
     for (int across = nest->rank - 1; across >= 0; across--) {
         for (int down = NO_AXIS; down < nest->rank; down++) {
             for (Form form = WIDE; down != across && form <= last_form(nest, style, down, across);

@@ -91,7 +91,6 @@ typedef struct Style {
 Box choose_box(const Nest *nest, Style style, double *out_cost);
 // Whether machine code has use for whole boxes in registers.
 bool needs_lanes(const Nest *nest, Box box, bool has_fold);
-bool is_uniform_in(const Access *access, Box box);
 
 static inline bool is_inner(const Nest *nest, int axis) {
     return axis >= nest->outer_rank;
@@ -107,6 +106,22 @@ static inline bool lookups_vary(const Access *access, int axis) {
             return true;
     return false;
 }
+
+static inline bool lookups_vary_in(const Access *access, Box box) {
+    return lookups_vary(access, box.row_axis) || lookups_vary(access, box.column_axis);
+}
+
+static inline bool varies_along(const Access *access, int axis) {
+    return stride_along(access, axis) != 0 || lookups_vary(access, axis);
+}
+
+static inline bool is_uniform_in(const Access *access, Box box) {
+    return !varies_along(access, box.row_axis) && !varies_along(access, box.column_axis);
+}
+
+// routines.c. The first may change the stage's method to BY_PRODUCT.
+const Routine *compile_body(const Compiler *compiler, VectorStage *stage, bool is_native);
+const Routine *compile_combiner(const Compiler *compiler, VectorStage *stage);
 
 // cursor.c
 void cursor_start(Cursor *cursor, const VectorStage *stage, const Work *work);
@@ -124,8 +139,6 @@ Plane box_in_memory(const Cursor *cursor, const Access *access);
 // Whether primitives can use the box where it lies, touching nothing beside it.
 bool is_in_whole_blocks(const Cursor *cursor, Plane plane);
 Lanes lanes_in(const Cursor *cursor, Plane plane);
-// The box's offset, but for lookups.
-int64_t box_offset(const Cursor *cursor, const Access *access);
 
 // Points of a box in a line along one of its axes.
 typedef struct Run {

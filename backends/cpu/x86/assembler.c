@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 enum { LONGEST_INSTRUCTION = 16, SEARCHED_CONSTANTS = 64 };
+enum { REX_W = 0x48, THREE_BYTE_VEX = 0xc4 };
 
 static void make_room(Assembler *assembler, int bytes) {
     if (assembler->size + bytes <= assembler->room)
@@ -74,7 +75,7 @@ void put_vector(Assembler *assembler, Opcode opcode, int target, int source, Ope
                 int immediate) {
     make_room(assembler, LONGEST_INSTRUCTION);
     int map = (int)opcode >> 8 & 3, prefix = (int)opcode >> 10 & 3;
-    put(assembler, 0xc4, 1);
+    put(assembler, THREE_BYTE_VEX, 1);
     put(assembler, (~high_bits(target, operand) & 7) << 5 | map, 1);
     put(assembler,
         (opcode & VEX_W ? 0x80 : 0) | (~source & 15) << 3 | (opcode & HALF_WIDTH ? 0 : 4) | prefix,
@@ -86,7 +87,7 @@ void put_vector(Assembler *assembler, Opcode opcode, int target, int source, Ope
 
 void put_general(Assembler *assembler, GeneralOpcode opcode, int target, Operand operand) {
     make_room(assembler, LONGEST_INSTRUCTION);
-    put(assembler, 0x48 | high_bits(target, operand), 1);
+    put(assembler, REX_W | high_bits(target, operand), 1);
     put(assembler, opcode, 1);
     put_operand(assembler, target, operand, 0);
 }
@@ -122,7 +123,9 @@ int begin_function(Assembler *assembler) {
     return entry;
 }
 
-void end_function(Assembler *assembler) {
+void end_function(Assembler *assembler, int start) {
+    put_with_number(assembler, ADD_NUMBER, in_register(COUNT), -1);
+    put_repeat(assembler, start);
     put_text(assembler, "\xc5\xf8\x77");                         // vzeroupper
     put_text(assembler, "\x41\x5e\x41\x5d\x41\x5c\x5b\x5d\xc3"); // pop them all, and return
 }

@@ -56,9 +56,10 @@ void put_repeat(Assembler *assembler, int start);
 typedef void MachineFunction(char *frame, int64_t count, char *const *slots);
 enum { FRAME = RBX, COUNT = R13, SLOTS = R14, COUNTER = R12 };
 
-// The first returns the function's entry.
+// Returns the function's entry.
 int begin_function(Assembler *assembler);
-void end_function(Assembler *assembler);
+// The code from `start` on runs `count` times, which must be at least once.
+void end_function(Assembler *assembler, int start);
 
 // Pages are written, and only then made executable. False if the system refuses.
 bool map_code(Assembler *assembler);

@@ -90,6 +90,12 @@ void assign(Emitter *emitter, Operand home, Value value) {
                REGISTER_BYTES);
 }
 
+Value keep_in_frame(Emitter *emitter, Value value) {
+    Operand cell = take_cells(emitter, 1);
+    assign(emitter, cell, value);
+    return value_at(emitter, cell, true);
+}
+
 void point_at(Emitter *emitter, Operand pointer) {
     add_action(emitter,
                (Action){ACTION_POINT, .in = {NO_VALUE, NO_VALUE, NO_VALUE}, .operand = pointer}, 0);

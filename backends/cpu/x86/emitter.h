@@ -78,6 +78,8 @@ Value blend(Emitter *emitter, Value mask, Value if_set, Value if_clear);
 Value fuse(Emitter *emitter, Opcode opcode, Value a, Value b, Value c);
 // Writes each copy to the home that value_at would give it.
 void assign(Emitter *emitter, Operand home, Value value);
+// The same value, for all copies and in later blocks.
+Value keep_in_frame(Emitter *emitter, Value value);
 void point_at(Emitter *emitter, Operand pointer);
 
 // ---- registers.c -------------------------------------------------------------------------------

@@ -11,7 +11,8 @@ typedef struct Floats {
 
 Value real_number(Emitter *emitter, int bytes, double number) {
     uint64_t bits = 0;
-    memcpy(&bits, bytes == 4 ? (void *)&(float){(float)number} : &number, bytes);
+    float single = (float)number;
+    memcpy(&bits, bytes == sizeof single ? (const void *)&single : &number, bytes);
     return splat(emitter, bytes, bits);
 }
 

@@ -98,7 +98,7 @@ Datum lower(Emitter *emitter, const Instruction *instruction, const Datum given[
                         ? in[0]
                         : (Datum){plain_value(emitter, in[k])};
     Value value = NO_VALUE;
-    if (code == 0)
+    if (code == OP_CONVERT)
         value = lower_conversion(emitter, type, instruction->converts_to, in[0].value);
     else if (!is_float(type))
         value = lower_integer(emitter, code, type, in);

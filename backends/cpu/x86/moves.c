@@ -5,7 +5,7 @@
 
 #include "cpu/x86/emitter.h"
 
-enum { HALF = REGISTER_BYTES / 2, OTHER_HALF = 0x01 };
+enum { HALF = REGISTER_BYTES / 2 };
 
 static Operand further(Operand memory, int bytes) {
     memory.offset += bytes;

@@ -124,9 +124,10 @@ typedef enum Opcode {
     VPEXTRD = PACKED_3A | 0x16 | HALF_WIDTH,
 } Opcode;
 
-// The immediates of VCMPPS and VROUNDPS.
+// The immediates of VCMPPS, VROUNDPS and VPERM2I128.
 enum { IS_EQUAL = 0, IS_LESS = 1, IS_AT_MOST = 2, IS_UNEQUAL = 4, IS_ORDERED = 7 };
 enum { TO_EVEN = 8, TO_BELOW = 9, TO_ABOVE = 10, TO_ZERO = 11 };
+enum { OTHER_HALF = 0x01 };
 
 // On 64 bits. One that takes a number has in its second byte the extension that picks it.
 typedef enum GeneralOpcode {

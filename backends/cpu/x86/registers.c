@@ -205,8 +205,10 @@ static void encode_action(Allocator *allocator, Action *action) {
         finish(allocator, action, number);
     } else if (action->kind == ACTION_POINT) {
         put_general(allocator->emitter->assembler, MOV_FROM_OPERAND, RAX, action->operand);
+    } else if (action->kind == ACTION_CALL) {
+        encode_call(allocator, action);
     } else {
-        (action->kind == ACTION_CALL ? encode_call : encode_primitive)(allocator, action);
+        encode_primitive(allocator, action);
     }
 }
 

@@ -106,9 +106,7 @@ static void write_fixed_part(Writer *writer) {
         if (writer->program->variables[id].definition < 0) {
             datum->value = NO_VALUE;
         } else if (writer->is_fixed[id]) {
-            Operand cell = take_cells(emitter, 1);
-            assign(emitter, cell, datum->value);
-            datum->value = value_at(emitter, cell, true);
+            datum->value = keep_in_frame(emitter, datum->value);
         }
     }
     end_block(emitter);
@@ -191,7 +189,6 @@ static void start_totals(Writer *writer, int copies) {
 }
 
 static void finish_totals(Writer *writer, int copies) {
-    enum { OTHER_HALF = 0x01 };
     Emitter *emitter = &writer->emitter;
     emitter->copies = copies;
     Value first = value_at(emitter, writer->totals, false);
@@ -316,9 +313,7 @@ int emit_rows(Assembler *assembler, const Rows *rows, size_t *frame_bytes) {
     if (rows->fold.code)
         finish_totals(&writer, copies);
     move_tracks(&writer);
-    put_with_number(assembler, ADD_NUMBER, in_register(COUNT), -1);
-    put_repeat(assembler, start);
-    end_function(assembler);
+    end_function(assembler, start);
     *frame_bytes = MAX(*frame_bytes, writer.emitter.frame_bytes);
     return entry;
 }

@@ -84,12 +84,6 @@ static void write_op(Writer *writer, const ScalarOp *op) {
     }
 }
 
-static void keep_in_frame(Emitter *emitter, Value *value) {
-    Operand cell = take_cells(emitter, 1);
-    assign(emitter, cell, *value);
-    *value = value_at(emitter, cell, true);
-}
-
 // What is the same each time round is computed once, and waits in the frame if the rest needs it.
 static void write_steady_part(Writer *writer, int cell_count) {
     const ScalarStage *stage = writer->stage;
@@ -103,9 +97,9 @@ static void write_steady_part(Writer *writer, int cell_count) {
         if (!op->is_steady || !is_needed[op->out / CELL])
             continue;
         Cell *cell = cell_at(writer, op->out);
-        keep_in_frame(&writer->emitter, &cell->datum.value);
+        cell->datum.value = keep_in_frame(&writer->emitter, cell->datum.value);
         if (op->kind == SCALAR_INDEX && cell->is_dropped != NO_VALUE)
-            keep_in_frame(&writer->emitter, &cell->is_dropped);
+            cell->is_dropped = keep_in_frame(&writer->emitter, cell->is_dropped);
     }
     end_block(&writer->emitter);
 }
@@ -124,8 +118,6 @@ void emit_scalars(const Compiler *compiler, ScalarStage *stage, int cell_count) 
         if (!stage->ops[i].is_steady)
             write_op(&writer, &stage->ops[i]);
     end_block(&writer.emitter);
-    put_with_number(assembler, ADD_NUMBER, in_register(COUNT), -1);
-    put_repeat(assembler, start);
-    end_function(assembler);
+    end_function(assembler, start);
     reserve(&stage->stage.scratch_bytes, writer.emitter.frame_bytes);
 }

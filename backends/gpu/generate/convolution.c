@@ -25,8 +25,7 @@ Labelled by_labels(tenon_shape shape, tenon_ints labels) {
     for (int i = 0; i < labels.count; i++) {
         int dim = (int)labels.at[i];
         labelled.sizes[i] = shape.dims[dim];
-        labelled.strides[i] = tenon_shape_elements(
-            (tenon_shape){shape.type, shape.rank - dim - 1, shape.dims + dim + 1});
+        labelled.strides[i] = stride_of(shape, dim);
     }
     return labelled;
 }
@@ -126,14 +125,14 @@ Loop convolution_loop(const Generator *generator, const tenon_node *node) {
         edges[edge_count++] =
             (Edge){NULL, sketch.input.sizes[2 + dim], window->base_dilations.at[dim], stride};
     }
-    tenon_loop source = {TENON_LOOP_CONTRACT,
-                         sketch.rank,
-                         spatial_rank + 1,
-                         sketch.extents,
-                         2 + edge_count,
-                         1,
-                         loads,
-                         (const tenon_view *[]){&result}};
+    tenon_loop source = {.kind = TENON_LOOP_CONTRACT,
+                         .rank = sketch.rank,
+                         .inner_rank = spatial_rank + 1,
+                         .extents = sketch.extents,
+                         .load_count = 2 + edge_count,
+                         .store_count = 1,
+                         .loads = loads,
+                         .stores = (const tenon_view *[]){&result}};
     Loop loop = loop_of(generator, &source, NULL);
     loop.nest.loop = NULL;
     loop.load_count = 2;

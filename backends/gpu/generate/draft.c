@@ -23,12 +23,12 @@ tenon_type computed_type(tenon_type type) {
 Draft *draft_start(Generator *generator, Recipe *recipe, const char *kind) {
     Heap *heap = generator->heap;
     Draft *draft = ALLOCATE(heap, Draft, 1);
-    *draft = (Draft){generator,
-                     heap,
-                     recipe,
-                     kind,
-                     generator->region->options->exact,
-                     BLOCK_THREADS,
+    *draft = (Draft){.generator = generator,
+                     .heap = heap,
+                     .recipe = recipe,
+                     .kind = kind,
+                     .exact = generator->region->options->exact,
+                     .threads = BLOCK_THREADS,
                      .blocks = 1,
                      .shared = {heap},
                      .body = {heap},
@@ -51,6 +51,11 @@ void emit(Draft *draft, const char *format, ...) {
 
 void emit_barrier(Draft *draft) {
     emit(draft, "__syncthreads();");
+}
+
+void close_braces(Draft *draft, int count) {
+    for (int i = 0; i < count; i++)
+        emit(draft, "}");
 }
 
 const char *fresh_name(Draft *draft, const char *stem) {
@@ -187,13 +192,9 @@ static const Function *find_function(const Draft *draft) {
     for (int i = generator->function_count - 1; i >= 0; i--)
         if (strcmp(generator->functions[i]->report.name, name) == 0)
             return generator->functions[i];
-    Function *function = ALLOCATE(generator->lasting, Function, 1);
-    function->report = (tenon_function){heap_format(generator->lasting, "%s", name), -1, -1, -1};
-    function->source =
-        heap_format(generator->lasting, "EXTERN_C __global__ void __launch_bounds__(%d%s) %s%s",
-                    draft->threads, draft->wants_registers ? ", 1" : "", name, rest);
-    APPEND(generator->lasting, generator->functions, generator->function_count, function);
-    return function;
+    return add_function(generator, name,
+                        SAY(draft, "EXTERN_C __global__ void __launch_bounds__(%d%s) %s%s",
+                            draft->threads, draft->wants_registers ? ", 1" : "", name, rest));
 }
 
 void draft_finish(Draft *draft) {

@@ -45,6 +45,7 @@ void draft_finish(Draft *draft);
 // One line. Braces at its ends set the indentation.
 void emit(Draft *draft, const char *format, ...) PRINTF_LIKE(2);
 void emit_barrier(Draft *draft);
+void close_braces(Draft *draft, int count);
 #define SAY(draft, ...) heap_format((draft)->heap, __VA_ARGS__)
 
 const char *fresh_name(Draft *draft, const char *stem);

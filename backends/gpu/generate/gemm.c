@@ -104,9 +104,7 @@ static void emit_fetch(const Gemm *gemm, const Factor *factor) {
         emit(draft, "%s.at[lane] = %s;", quad,
              element_at(draft, gemm->loop, factor->access, &point, NULL));
     emit(draft, "}");
-    if (!is_whole)
-        emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, is_whole ? 1 : 2);
 }
 
 static void emit_stash(const Gemm *gemm, const Factor *factor) {
@@ -117,8 +115,7 @@ static void emit_stash(const Gemm *gemm, const Factor *factor) {
                                         SAY(draft, "next_%s[round].at[lane]", factor->name));
     emit(draft, "%s[(slab + deep) * %d + wide + lane * %d] = %s;", factor->slabs, factor->pitch,
          factor->along_depth ? factor->pitch : 1, emit_convert(draft, element, gemm->type).value);
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
 }
 
 // ---- Multiplying -------------------------------------------------------------------------------
@@ -155,8 +152,7 @@ static void emit_multiply(const Gemm *gemm) {
                               patch_element(gemm, &gemm->b, "j"));
     Scalar sum = {gemm->type, "sums[i][j]"};
     accumulate(draft, gemm->loop, &sum, &term);
-    for (int depth = 0; depth < 3; depth++)
-        emit(draft, "}");
+    close_braces(draft, 3);
 }
 
 // The first turn has nothing to multiply, and the last nothing to fetch.
@@ -215,8 +211,7 @@ static void emit_stores(const Gemm *gemm, const Loop *loop, const Access *store,
     } else {
         store_at(draft, loop, store, &point, (Scalar){gemm->type, "sums[i][j]"});
     }
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
 }
 
 void generate_gemm(Generator *generator, Recipe *recipe, const Product *product, Tiling tiling) {

@@ -1,10 +1,8 @@
 // Functions for regions: a loop on its own, or a group of them.
 
-#include <string.h>
-
 #include "gpu/generate/generate.h"
 
-enum { MAX_GROUP_THREADS = 512 };
+enum { MAX_GROUP_THREADS = 512, FEW_TILES_PER_MULTIPROCESSOR = 4 };
 
 static void emit_loop(Draft *draft, const Loop *loop) {
     static void (*const emitters[])(Draft *, const Loop *) = {
@@ -32,25 +30,6 @@ bool is_group(const tenon_region *region) {
     return region->loop_count > 1 || region->tile_rank > 0 || region->local_bytes > 0;
 }
 
-typedef struct Tiles {
-    int64_t count, along[TENON_MAX_TILE_RANK];
-    int short_axis; // -1 if all are whole
-    int64_t short_sizes[TENON_MAX_TILE_RANK];
-} Tiles;
-
-static Tiles count_tiles(const tenon_region *region) {
-    Tiles tiles = {.count = 1, .short_axis = -1};
-    for (int i = 0; i < region->tile_rank; i++) {
-        int64_t extent = region->loops[0]->extents[region->loops[0]->tile_axes[i]];
-        tiles.along[i] = divide_up(extent, region->tile_sizes[i]);
-        tiles.count *= tiles.along[i];
-        tiles.short_sizes[i] = extent - (tiles.along[i] - 1) * region->tile_sizes[i];
-        if (tiles.short_sizes[i] < region->tile_sizes[i])
-            tiles.short_axis = i;
-    }
-    return tiles;
-}
-
 // With few tiles, only larger blocks can keep the device busy.
 static int choose_threads(const Generator *generator, int64_t tile_count) {
     const tenon_region *region = generator->region;
@@ -59,7 +38,8 @@ static int choose_threads(const Generator *generator, int64_t tile_count) {
         Nest nest = nest_of(generator->heap, region, region->loops[i], region->tile_sizes);
         points = MAX(points, nest_points(&nest, 0, nest.rank));
     }
-    bool are_few = tile_count < 4 * (int64_t)generator->chip.multiprocessors;
+    bool are_few =
+        tile_count < (int64_t)FEW_TILES_PER_MULTIPROCESSOR * generator->chip.multiprocessors;
     return (int)clamp(power_of_two_above(are_few ? points : points / QUAD), generator->chip.warp,
                       are_few ? MAX_GROUP_THREADS : BLOCK_THREADS);
 }
@@ -77,15 +57,17 @@ static void emit_tile(Draft *draft, const int64_t *sizes) {
 
 void generate_group(Generator *generator, Recipe *recipe) {
     const tenon_region *region = generator->region;
-    Tiles tiles = count_tiles(region);
+    Tiles tiles = tiles_of(region);
     Draft *draft = draft_start(generator, recipe, "group");
     draft->threads = choose_threads(generator, tiles.count);
     draft->wants_registers = draft->threads == MAX_GROUP_THREADS;
     const char *tile = open_items(draft, tiles.count);
     int64_t below = 1;
-    for (int i = region->tile_rank - 1; i >= 0; below *= tiles.along[i--])
+    for (int i = region->tile_rank - 1; i >= 0; i--) {
         draft->corners[i] = define(draft, "idx", "%s / %ld %% %ld * %ld", tile, below,
                                    tiles.along[i], region->tile_sizes[i]);
+        below *= tiles.along[i];
+    }
     draft->is_group = true;
     int axis = tiles.short_axis;
     if (axis >= 0) {
@@ -97,6 +79,7 @@ void generate_group(Generator *generator, Recipe *recipe) {
     emit_tile(draft, region->tile_sizes);
     if (axis >= 0)
         emit(draft, "}");
+    // A block's next tile must not overwrite the local slots that some threads are still reading.
     if (tiles.count > draft->blocks)
         emit_barrier(draft);
     emit(draft, "}");

@@ -8,16 +8,16 @@
 enum { MAX_EXACT_TERMS = 32 };
 
 Loop loop_of(const Generator *generator, const tenon_loop *source, const int64_t *tile) {
-    Loop loop = {nest_of(generator->heap, generator->region, source, tile),
-                 source->kind,
-                 source->load_count,
-                 source->store_count,
-                 source->body,
-                 source->combiner,
-                 source->combiner ? tenon_simple_combiner(source->combiner) : TENON_NO_OP,
-                 source->in_sequence,
-                 ALLOCATE(generator->heap, tenon_type, source->store_count),
-                 generator->region->tile_sizes};
+    Loop loop = {.nest = nest_of(generator->heap, generator->region, source, tile),
+                 .kind = source->kind,
+                 .load_count = source->load_count,
+                 .store_count = source->store_count,
+                 .body = source->body,
+                 .combiner = source->combiner,
+                 .simple = source->combiner ? tenon_simple_combiner(source->combiner) : TENON_NO_OP,
+                 .in_sequence = source->in_sequence,
+                 .types = ALLOCATE(generator->heap, tenon_type, source->store_count),
+                 .tile_steps = generator->region->tile_sizes};
     for (int i = 0; i < loop.store_count; i++)
         loop.types[i] = source->stores[i]->type;
     // As on interp, so that exact mode gives a short sum the same bits.

@@ -73,8 +73,9 @@ static int find_turned_axis(const Loop *loop) {
     return -1;
 }
 
-// Opens a loop over a tile's points, in which neighbouring threads go down or across. Returns
-// where the point is in shared memory, whose rows are padded so that both ways meet every bank.
+// Opens a loop over a tile's points, in which neighbouring threads go down or across, and in it a
+// branch for those that exist. Returns where the point is in shared memory, whose rows are padded
+// so that both ways meet every bank.
 static const char *open_tile(Draft *draft, const Loop *loop, const Turn *turn, bool goes_down,
                              Point *point) {
     open_unrolled(draft, "round", TILE * TILE / draft->threads);
@@ -90,25 +91,20 @@ static const char *open_tile(Draft *draft, const Loop *loop, const Turn *turn, b
     return SAY(draft, "%s * %d + %s", row, TILE + 1, column);
 }
 
-static void close_tile(Draft *draft) {
-    emit(draft, "}");
-    emit(draft, "}");
-}
-
 static void emit_turned_tile(Draft *draft, const Loop *loop, const Turn *turn, Point point) {
     const char *at = open_tile(draft, loop, turn, true, &point);
     for (int i = 0; i < loop->load_count; i++)
         if (turn->arrays[i])
             emit(draft, "%s[%s] = %s;", turn->arrays[i], at,
                  element_at(draft, loop, &loop->nest.loads[i], &point, NULL));
-    close_tile(draft);
+    close_braces(draft, 2);
     emit_barrier(draft);
     at = open_tile(draft, loop, turn, false, &point);
     const char **fetched = ALLOCATE(draft->heap, const char *, loop->load_count);
     for (int i = 0; i < loop->load_count; i++)
         fetched[i] = turn->arrays[i] ? SAY(draft, "%s[%s]", turn->arrays[i], at) : NULL;
     emit_point(draft, loop, &point, fetched);
-    close_tile(draft);
+    close_braces(draft, 2);
 }
 
 static void emit_transpose(Draft *draft, const Loop *loop, int down) {

@@ -19,8 +19,7 @@ static void emit_walk(Draft *draft, const Loop *loop) {
     locate(draft, loop, &inner, "step", &point);
     accumulate(draft, loop, totals, emit_body(draft, loop, &point, NULL));
     store_totals(draft, loop, &point, totals);
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
 }
 
 typedef struct Scan {
@@ -37,8 +36,7 @@ static void scan_within_warp(Draft *draft, const Loop *loop, const Scan *scan,
     const Scalar *earlier = shuffle_totals(draft, loop, "up", totals, "distance");
     emit(draft, "if (%s %% %d >= distance) {", scan->sharer, scan->in_warp);
     assign_totals(draft, loop, totals, emit_combine(draft, loop, earlier, totals));
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
 }
 
 // Takes the chunk into `carried`, and returns all that comes before this thread's warp.
@@ -56,8 +54,7 @@ static Scalar *scan_across_warps(Draft *draft, const Loop *loop, const Scan *sca
     accumulate(draft, loop, carried, exchange_get(draft, loop, exchange, position));
     emit(draft, "if (warp < %s / %d) {", scan->sharer, scan->in_warp);
     assign_totals(draft, loop, before, carried);
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
     emit_barrier(draft);
     return before;
 }
@@ -76,8 +73,7 @@ static void emit_chunks(Draft *draft, const Loop *loop, const Scan *scan, const 
     const Scalar *before = scan_across_warps(draft, loop, scan, totals, carried);
     emit(draft, "if (%s < %ld && %s < %ld) {", at, inner.size, scan->row, outer_points(loop));
     store_totals(draft, loop, &point, emit_combine(draft, loop, before, totals));
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
 }
 
 static void emit_scan(Draft *draft, const Loop *loop, Scan scan) {

@@ -23,9 +23,14 @@ Product product_of(Loop loop) {
     const Access *second = &nest->loads[loop.load_count - 1];
     bool swaps = second->strides[nest->outer_rank - 1] == 0;
     Span none = {.size = 1};
-    Product product = {
-        loop, swaps ? second : first, swaps ? first : second, nest->stores, none, none,
-        none, inner_span(&loop)};
+    Product product = {.loop = loop,
+                       .a = swaps ? second : first,
+                       .b = swaps ? first : second,
+                       .c = nest->stores,
+                       .batch = none,
+                       .m = none,
+                       .n = none,
+                       .k = inner_span(&loop)};
     for (int axis = 0; axis < nest->outer_rank; axis++) {
         if (nest->extents[axis] == 1)
             continue;
@@ -85,21 +90,21 @@ static int by_cycles(const void *left, const void *right) {
 int choose_tilings(const Product *product, Chip chip, Tiling *tilings, int most) {
     if (MIN(MIN(product->m.size, product->n.size), product->k.size) < MIN_TILED_SIDE)
         return 0;
-    Estimate estimates[] = {{{128, 128, 8}, 0.9},
-                            {{64, 64, 16}, 0.65},
-                            {{128, 32, 16}, 0.5},
-                            {{32, 32, 32}, 0.35},
-                            {{16, 64, 32}, 0.3}};
-    // The largest would not fit its sums in registers.
-    int first = size_of(product->loop.types[0]) == 8;
-    int count = COUNT_OF(estimates) - first;
-    for (int i = first; i < COUNT_OF(estimates); i++)
+    Estimate all[] = {{{128, 128, 8}, 0.9},
+                      {{64, 64, 16}, 0.65},
+                      {{128, 32, 16}, 0.5},
+                      {{32, 32, 32}, 0.35},
+                      {{16, 64, 32}, 0.3}};
+    // The largest would not fit sums of eight bytes in registers.
+    int left_out = size_of(product->loop.types[0]) == 8 ? 1 : 0;
+    Estimate *estimates = all + left_out;
+    int count = COUNT_OF(all) - left_out;
+    for (int i = 0; i < count; i++)
         choose_parts(product, chip, &estimates[i]);
-    qsort(estimates + first, count, sizeof *estimates, by_cycles);
+    qsort(estimates, count, sizeof *estimates, by_cycles);
+    // One that looks twice as slow as the best is not worth compiling.
     int taken = 0;
-    for (;
-         taken < MIN(count, most) && estimates[first + taken].cycles <= 2 * estimates[first].cycles;
-         taken++)
-        tilings[taken] = estimates[first + taken].tiling;
+    for (; taken < MIN(count, most) && estimates[taken].cycles <= 2 * estimates[0].cycles; taken++)
+        tilings[taken] = estimates[taken].tiling;
     return taken;
 }

@@ -1,6 +1,9 @@
-// Contractions as matrix products, C[batch, m, n] = the sum over k of A[batch, m, k] * B[batch, k,
-// n], and the generator's own kernel for them. Each of the four may be several axes with any
-// strides, so one kernel serves for dots, convolutions and their gradients.
+// Contractions as matrix products, and the generator's own kernel for them:
+//
+//     C[batch, m, n] = the sum over k of A[batch, m, k] * B[batch, k, n]
+//
+// Each of the four may be several axes with any strides, so one kernel serves for dots,
+// convolutions and their gradients.
 
 #ifndef TENON_GPU_GENERATE_PRODUCT_H
 #define TENON_GPU_GENERATE_PRODUCT_H

@@ -4,6 +4,18 @@
 
 #include <string.h>
 
+const Function *add_function(Generator *generator, const char *name, const char *source) {
+    Heap *heap = generator->lasting;
+    Function *function = ALLOCATE(heap, Function, 1);
+    function->source = heap_format(heap, "%s", source);
+    function->report = (tenon_function){.name = heap_format(heap, "%s", name),
+                                        .registers = -1,
+                                        .spill_bytes = -1,
+                                        .shared_bytes = -1};
+    APPEND(heap, generator->functions, generator->function_count, function);
+    return function;
+}
+
 Recipe *recipe_create(const Generator *generator, const char *name) {
     Recipe *recipe = ALLOCATE(generator->lasting, Recipe, 1);
     recipe->name = heap_format(generator->lasting, "%s", name);

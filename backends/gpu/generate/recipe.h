@@ -73,6 +73,8 @@ typedef struct Generator {
 // What goes before any function, after the vendor's own lines.
 extern const char kernel_prelude[];
 
+const Function *add_function(Generator *generator, const char *name, const char *source);
+
 Recipe *recipe_create(const Generator *generator, const char *name);
 // Returns its place.
 int add_workspace(const Generator *generator, Recipe *recipe, Workspace workspace);

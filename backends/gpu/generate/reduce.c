@@ -164,9 +164,8 @@ static void emit_shared_outputs(Draft *draft, const Loop *loop, Sharing sharing,
 
     // Only an initial value that is known to be an identity may be taken in more than once.
     bool starts_empty = loop->simple != TENON_NO_OP && (finish || sharing.sharers > 1);
-    Scalar empty = starts_empty ? identity_of(draft, loop->simple, loop->types[0]) : (Scalar){0};
-    Scalar *totals =
-        declare_totals(draft, loop, starts_empty ? &empty : initial_totals(draft, loop));
+    Scalar *totals = declare_totals(
+        draft, loop, starts_empty ? empty_total(draft, loop) : initial_totals(draft, loop));
     emit_share(draft, loop, &sharing, open_share(draft, loop, &sharing, part, sharer), point,
                totals);
     emit(draft, "}");

@@ -190,29 +190,6 @@ void emit_graph(Draft *draft, const tenon_graph *graph, const Scalar *inputs, Sc
         outputs[i] = values[graph->results[i]->id];
 }
 
-// ---- For reductions ----------------------------------------------------------------------------
-
-static uint64_t float_identity(tenon_op op, tenon_type type) {
-    uint64_t sign = UINT64_C(1) << (stored_width(type) - 1);
-    uint64_t infinity = sign - (sign >> tenon_type_describe(type)->exponent_bits);
-    if (op == TENON_OP_MULTIPLY)
-        return infinity >> 1 & infinity;
-    return op == TENON_OP_ADD ? sign : op == TENON_OP_MAXIMUM ? sign | infinity : infinity;
-}
-
-static uint64_t integer_identity(tenon_op op, tenon_type type) {
-    uint64_t ones = type == TENON_PRED ? 1 : UINT64_MAX >> (64 - stored_width(type));
-    uint64_t most = is_signed(type) ? ones >> 1 : ones;
-    if (op == TENON_OP_MINIMUM || op == TENON_OP_MAXIMUM)
-        return op == TENON_OP_MINIMUM ? most : ones ^ most;
-    return op == TENON_OP_AND ? ones : op == TENON_OP_MULTIPLY;
-}
-
-Scalar identity_of(Draft *draft, tenon_op op, tenon_type type) {
-    return scalar_constant(draft, type,
-                           (is_float(type) ? float_identity : integer_identity)(op, type));
-}
-
 Scalar emit_shuffle(Draft *draft, const char *way, Scalar scalar, const char *distance) {
     Scalar whole = {computed_type(scalar.type), scalar.value};
     const char *moved = SAY(draft, "shuffle_%s_u%d(%s, %s)", way, MAX(stored_width(whole.type), 32),

@@ -28,9 +28,6 @@ Scalar emit_binary(Draft *draft, tenon_op op, Scalar a, Scalar b);
 // An input that the graph does not use may be all zeros.
 void emit_graph(Draft *draft, const tenon_graph *graph, const Scalar *inputs, Scalar *outputs);
 
-// The value that leaves another as it is under a simple combiner.
-Scalar identity_of(Draft *draft, tenon_op op, tenon_type type);
-
 // From another lane of the warp, all of which must take part. `way` is "xor" or "up".
 Scalar emit_shuffle(Draft *draft, const char *way, Scalar scalar, const char *distance);
 

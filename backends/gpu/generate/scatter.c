@@ -49,10 +49,14 @@ static void emit_plain_update(Draft *draft, const Loop *loop, const char **offse
              stored_form(draft, results[i]));
 }
 
+static tenon_type word_holding(const Access *store) {
+    return store->bytes == 8 ? TENON_U64 : TENON_U32;
+}
+
 // An element of under four bytes is changed within the word that holds it.
 static void emit_swap_loop(Draft *draft, const Loop *loop, const char *offset, Scalar update) {
     const Access *store = loop->nest.stores;
-    tenon_type word_type = store->bytes == 8 ? TENON_U64 : TENON_U32;
+    tenon_type word_type = word_holding(store);
     const char *word = stored_name(word_type);
     int per_word = size_of(word_type) / store->bytes;
     int bits = 8 * store->bytes;
@@ -75,9 +79,7 @@ static void emit_atomic_update(Draft *draft, const Loop *loop, const char *offse
     // The device's own addition of f32 flushes subnormals.
     bool adds = loop->simple == TENON_OP_ADD && store->bytes >= 4 &&
                 !(store->type == TENON_F32 && draft->exact);
-    tenon_type added = is_float(store->type) ? store->type
-                       : store->bytes == 8   ? TENON_U64
-                                             : TENON_U32;
+    tenon_type added = is_float(store->type) ? store->type : word_holding(store);
     if (overwrites(loop))
         emit(draft, "%s = %s;", target_at(draft, store, offset), stored_form(draft, update));
     else if (adds)
@@ -108,6 +110,5 @@ void emit_scatter(Draft *draft, const Loop *loop) {
         emit_atomic_update(draft, loop, offsets[0], updates[0]);
     else
         emit_plain_update(draft, loop, offsets, updates);
-    for (int depth = is_atomic ? 2 : 3; depth > 0; depth--)
-        emit(draft, "}");
+    close_braces(draft, is_atomic ? 2 : 3);
 }

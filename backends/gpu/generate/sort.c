@@ -126,8 +126,7 @@ static void generate_merge(Generator *generator, Recipe *recipe, const Sort *sor
     const char *at = SAY(draft, "%s * %ld + %s", number, merged, rank);
     emit_move(draft, sort, pointers_to(draft, sort, to, true), offset_in(draft, to, row, at),
               pair.arrays, source);
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
     draft_finish(draft);
 }
 
@@ -196,8 +195,7 @@ static void generate_first_runs(Generator *generator, Recipe *recipe, const Sort
     emit_move(draft, sort, pointers_to(draft, sort, to, true),
               offset_in(draft, to, "row", SAY(draft, "run * %ld + at", kept)), tiles,
               "current + element");
-    emit(draft, "}");
-    emit(draft, "}");
+    close_braces(draft, 2);
     draft_finish(draft);
 }
 
@@ -239,8 +237,7 @@ void generate_sort(Generator *generator, Recipe *recipe, const tenon_node *node)
     int dim = is_top_k ? shape.rank - 1 : (int)node->along->dimensions.at[0];
     Sort sort = describe_sort(generator->heap, node, dim);
     Side results = {ALLOCATE(generator->heap, int, sort.column_count), sort.kept,
-                    tenon_shape_elements(
-                        (tenon_shape){shape.type, shape.rank - dim - 1, shape.dims + dim + 1})};
+                    stride_of(shape, dim)};
     for (int i = 0; i < sort.column_count; i++)
         results.places[i] = node->operand_count + i;
     Side operand = {(int[]){0, -1}, sort.length, 1};

@@ -61,6 +61,12 @@ Scalar *initial_totals(Draft *draft, const Loop *loop) {
     return totals;
 }
 
+Scalar *empty_total(Draft *draft, const Loop *loop) {
+    Scalar *total = new_scalars(draft, loop);
+    *total = scalar_constant(draft, loop->types[0], identity_bits(loop->simple, loop->types[0]));
+    return total;
+}
+
 void store_totals(Draft *draft, const Loop *loop, const Point *point, const Scalar *totals) {
     for (int i = 0; i < loop->store_count; i++)
         store_at(draft, loop, &loop->nest.stores[i], point, totals[i]);

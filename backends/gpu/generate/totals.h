@@ -15,6 +15,8 @@ Scalar *shuffle_totals(Draft *draft, const Loop *loop, const char *way, const Sc
 
 // The loop's initial values, or a contraction's zero.
 Scalar *initial_totals(Draft *draft, const Loop *loop);
+// The identity of a simple combiner.
+Scalar *empty_total(Draft *draft, const Loop *loop);
 void store_totals(Draft *draft, const Loop *loop, const Point *point, const Scalar *totals);
 
 // ---- In shared memory, to pass between warps ---------------------------------------------------
