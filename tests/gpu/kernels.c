@@ -106,7 +106,7 @@ static const Case cases[] = {
                  CONTRACT("3", "3") ", lhs_batch_dims={0,2}, rhs_batch_dims={0,2}")},
     {"reduce", DOT("f32[3000]", "f32[3000,50]", "f32[50]", CONTRACT("0", "0"))},
     {"group", CENTRE("1300", "200")},
-    // A block takes several tiles, and each one's first loop writes what the last one's reads.
+    // Its last tile is short.
     {"group", "x = f32[45001,36] parameter(0) z = f32[] constant(0) s = f32[45001] reduce(x, z),"
               " dimensions={1}, to_apply=add b = f32[45001,36] broadcast(s), dimensions={0}"
               " r = f32[45001,36] subtract(x, b)"},
