@@ -5,6 +5,7 @@ option(TENON_BUILD_COMMAND "Build the tenon command, which needs libzip and Jans
 option(TENON_BUILD_TESTS "Build the tests, which need Criterion" OFF)
 option(TENON_BUILD_GPU_CHECK "Build gpu-check even without the tests" OFF)
 option(TENON_BUILD_SIMULATORS "Build the simulated GPU drivers, where the vendors' headers are" ON)
+option(TENON_FUZZ "Link tests/fuzz to libFuzzer, which needs clang" OFF)
 option(TENON_WERROR "Make warnings errors" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -29,6 +29,13 @@ if(TENON_SANITIZE)
   add_link_options(-fsanitize=${TENON_SANITIZE})
 endif()
 
+if(TENON_SANITIZE MATCHES address)
+  add_compile_definitions(TENON_SANITIZES_ADDRESSES)
+endif()
+if(TENON_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 

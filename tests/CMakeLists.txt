@@ -3,6 +3,7 @@ list(FILTER sources EXCLUDE REGEX "main.c$")
 add_library(test-support STATIC ${sources})
 target_include_directories(test-support PUBLIC .)
 target_link_libraries(test-support PUBLIC tenon-core)
+target_link_options(test-support INTERFACE -Wl,--wrap=tenon_program_read) # for seeds.c
 target_compile_definitions(test-support PUBLIC
   BUILT_PLUGINS="${TENON_PLUGIN_DIRECTORY}/plugins.d"
   TEST_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/plugins"
@@ -59,3 +60,4 @@ add_executable(random-programs random/main.c)
 target_link_libraries(random-programs PRIVATE test-support tenon-core)
 
 add_subdirectory(endurance)
+add_subdirectory(fuzz)

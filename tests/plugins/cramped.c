@@ -58,6 +58,8 @@ static tenon_support supports(tenon_backend *backend, const tenon_region *region
 
 static tenon_status compile(tenon_backend *backend, const tenon_region *region,
                             tenon_kernel_info *info, tenon_error *error) {
+    if (region->graph && region->graph->nodes[0]->op == TENON_OP_CUSTOM_CALL)
+        return cpu->compile(backend, region, info, error); // which checks it first
     Compiler compiler = {.isa = &wide,
                          .writes_code = backend != choosy && may_write_code(&wide),
                          .region = region,

@@ -1,5 +1,6 @@
 """Runs the tenon command for the tests. TENON_BUILD names the build folder."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -17,12 +18,22 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["TENON_DEVICE"] = "cpu"  # even where there is a GPU
 
 
+def keep_seeds(folder):
+    """Copies a test's small files to TENON_SEEDS, for the fuzzers to start from."""
+    seeds = os.environ.get("TENON_SEEDS")
+    for path in folder.rglob("*") if seeds else ():
+        if path.is_file() and path.stat().st_size <= 32 << 10 and os.access(path, os.R_OK):
+            contents = path.read_bytes()
+            Path(seeds, hashlib.sha1(contents).hexdigest()).write_bytes(contents)
+
+
 @pytest.fixture
 def tenon(tmp_path):
     """Runs the command in the test's own folder, and checks its exit status."""
 
     def run(*words, status=0, under=(), **options):
         command = [*under, BUILD / "bin/tenon", *map(str, words)]
+        keep_seeds(tmp_path)
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
         assert done.returncode == status, done.stderr
         return done

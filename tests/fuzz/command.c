@@ -1,0 +1,41 @@
+// The linker sends calls of `fail` here, where they end one input and not the process.
+
+#include "fuzz/command.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+static jmp_buf refusal;
+
+_Noreturn void refuse(int exit_status, const char *format, ...) __asm__("__wrap_fail");
+
+void refuse(int exit_status, const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    insist(exit_status == EXIT_BAD_INPUT, message);
+    longjmp(refusal, 1);
+}
+
+// A reader that fails leaves its memory for the exit to free.
+const char *sanitizer_options(void) __asm__("__asan_default_options");
+
+__attribute__((visibility("default"))) const char *sanitizer_options(void) {
+    return "detect_leaks=0";
+}
+
+void consume(Array array) {
+    tidy_narrow_elements(&array);
+    make_writable(&array);
+    release_array(&array);
+}
+
+void fuzz(const char *bytes, size_t size) {
+    Mapping *file = adopt_bytes((Bytes){memcpy(allocate(size, 1), bytes, size), size});
+    if (setjmp(refusal) == 0)
+        read_or_fail(file);
+    release_mapping(file);
+}

@@ -1,0 +1,15 @@
+// Fuzzing the command's readers, which exit on bad input.
+
+#ifndef TENON_TESTS_FUZZ_COMMAND_H
+#define TENON_TESTS_FUZZ_COMMAND_H
+
+#include "cli/arrays.h"
+#include "fuzz/fuzz.h"
+
+// Each of these targets defines it. It may `fail`, but must blame the input.
+void read_or_fail(Mapping *file);
+
+// Reads every element, for the sanitizer to see, and releases the array.
+void consume(Array array);
+
+#endif

@@ -1,0 +1,24 @@
+// What the fuzz targets share. Each is linked to libFuzzer or, in an ordinary build, to replay.c.
+
+#ifndef TENON_TESTS_FUZZ_H
+#define TENON_TESTS_FUZZ_H
+
+#include "tenon/tenon.h"
+
+// Each target defines this. A find ends the process.
+void fuzz(const char *bytes, size_t size);
+
+// Aborts unless the claim holds.
+void insist(bool claim, const char *what);
+
+// Whether it succeeded. Any failure must be the input's fault, and say something.
+bool is_accepted(tenon_status status, const tenon_error *error);
+
+// A folder of this process's own, which goes when it exits.
+const char *scratch_folder(void);
+void write_bytes(const char *path, const char *bytes, size_t size);
+
+// Reads a program, and gives a symbolic one sizes. NULL if it is refused.
+tenon_program *read_with_sizes(const char *bytes, size_t size);
+
+#endif
