@@ -14,7 +14,7 @@ target_include_directories(tenon-safetensors SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR
 target_link_libraries(tenon-safetensors PUBLIC tenon ${JANSSON_LIBRARY})
 
 # All of the command but its main, so that other programs can link it too.
-tenon_sources(sources . ../conform ../diff)
+tenon_sources(sources . base usage inputs running commands ../conform ../diff)
 list(FILTER sources EXCLUDE REGEX "/(main|safetensors)[.]c$")
 add_library(tenon-frontends STATIC ${sources})
 target_include_directories(tenon-frontends PUBLIC ..)

@@ -3,10 +3,12 @@
 #ifndef TENON_CLI_ARRAYS_H
 #define TENON_CLI_ARRAYS_H
 
-#include "cli.h"
-#include "mapping.h"
-#include "safetensors.h"
-#include "text.h"
+#include "cli/base/json.h"
+#include "cli/base/messages.h"
+#include "cli/base/saving.h"
+#include "cli/base/text.h"
+#include "cli/mapping.h"
+#include "cli/safetensors.h"
 
 // Follows the name of a file or an array in a message.
 #define HOLDS_A_PICKLE                                                                         \
@@ -70,6 +72,8 @@ size_t npz_member_count(const Npz *npz);
 char *npz_member_name(const Npz *npz, size_t index);
 bool npz_member_is_of_objects(const Npz *npz, size_t index);
 Array read_npz_member(const Npz *npz, size_t index, const char *origin);
+// The caller frees it.
+Bytes encode_npz(const Arrays *arrays);
 void write_npz(const char *path, const Arrays *arrays);
 
 // safetensors_arrays.c
@@ -77,11 +81,5 @@ Array read_safetensor(Mapping *file, const Safetensor *tensor, const char *origi
 // Exits unless the format can hold the program's results.
 void check_safetensors_can_hold(const tenon_program *program);
 void write_safetensors(const char *path, const tenon_program *program, const Arrays *results);
-
-// cast.c: exits if a value has no counterpart in the type.
-void cast_array(Array *array, tenon_type type, const char *origin);
-
-// inputs.c: one array for each of the program's parameters, of just its shape.
-Arrays gather_inputs(const Arguments *arguments, const tenon_program *program);
 
 #endif

@@ -3,7 +3,9 @@
 #ifndef TENON_CLI_MAPPING_H
 #define TENON_CLI_MAPPING_H
 
-#include "cli.h"
+#include <stdbool.h>
+
+#include "cli/base/files.h"
 
 typedef struct Mapping {
     Bytes bytes;

@@ -148,11 +148,10 @@ static bool add_member(zip_t *archive, int number, const Array *array) {
     return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0;
 }
 
-// In memory first, so that the file can be written all or not at all.
-void write_npz(const char *path, const Arrays *arrays) {
+Bytes encode_npz(const Arrays *arrays) {
     if (arrays->count == 0) {
-        write_whole_file(path, &(Bytes){(char *)empty_archive, sizeof empty_archive}, 1);
-        return;
+        size_t size = sizeof empty_archive;
+        return (Bytes){memcpy(allocate(size, 1), empty_archive, size), size};
     }
     zip_source_t *source = zip_source_buffer_create(NULL, 0, 0, NULL);
     zip_t *archive = source ? zip_open_from_source(source, ZIP_TRUNCATE, NULL) : NULL;
@@ -164,13 +163,17 @@ void write_npz(const char *path, const Arrays *arrays) {
     zip_stat_t whole;
     if (!is_sound || zip_close(archive) != 0 || zip_source_stat(source, &whole) != 0 ||
         zip_source_open(source) != 0)
-        fail(EXIT_FAILED, "cannot write %s: out of memory", path);
+        fail(EXIT_FAILED, "there is no memory to make an .npz");
     Bytes bytes = {allocate(whole.size, 1), whole.size};
     if (zip_source_read(source, bytes.data, bytes.size) != (zip_int64_t)bytes.size)
-        fail(EXIT_FAILED, "cannot write %s: %s", path,
-             zip_error_strerror(zip_source_error(source)));
+        fail(EXIT_FAILED, "cannot make an .npz: %s", zip_error_strerror(zip_source_error(source)));
     zip_source_close(source);
     zip_source_free(source);
+    return bytes;
+}
+
+void write_npz(const char *path, const Arrays *arrays) {
+    Bytes bytes = encode_npz(arrays);
     write_whole_file(path, &bytes, 1);
     free(bytes.data);
 }

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/memory.h"
 #include "conform/conform.h"
+#include "tenon/plugin.h"
 
 enum { MAX_MEMORIES = 3, FUTURE_VERSION = 1000000 };
 
@@ -35,18 +37,18 @@ static const tenon_plugin *enter(const Subject *subject, const tenon_host *host)
 static const tenon_host present = {sizeof present, TENON_ABI_VERSION, tenon_element_get,
                                    tenon_element_set};
 
-static tenon_status load(Subject *subject, const Bench *bench, tenon_error *error) {
-    const char *name = tenon_device_name(bench->device);
+static tenon_status load(Subject *subject, const Rig *rig, tenon_error *error) {
+    const char *name = tenon_device_name(rig->device);
     size_t length = strcspn(name, ":");
     subject->index = name[length] ? (int32_t)strtol(name + length + 1, NULL, 10) : 0;
     const tenon_plugin_report *report;
-    for (int i = 0; !subject->library && (report = tenon_runtime_plugin(bench->runtime, i)); i++)
+    for (int i = 0; !subject->library && (report = tenon_runtime_plugin(rig->runtime, i)); i++)
         if (!report->problem && strncmp(report->name, name, length) == 0 && !report->name[length])
             subject->library = dlopen(report->library, RTLD_NOW | RTLD_NOLOAD);
     subject->plugin = subject->library ? enter(subject, &present) : NULL;
     if (subject->plugin)
         return TENON_OK;
-    object(error, "the plugin cannot be entered a second time");
+    complain(error, "the plugin cannot be entered a second time");
     return TENON_DEVICE_FAILED;
 }
 
@@ -89,9 +91,9 @@ static void close_subject(Subject *subject) {
     free(subject->received);
 }
 
-static tenon_status examine(const Bench *bench, Check *check, tenon_error *error) {
+static tenon_status examine(const Rig *rig, Check *check, tenon_error *error) {
     Subject subject = {0};
-    tenon_status status = load(&subject, bench, error);
+    tenon_status status = load(&subject, rig, error);
     if (status == TENON_OK)
         status = open_subject(&subject, error);
     if (status == TENON_OK)
@@ -143,8 +145,8 @@ static tenon_status expect_words(Subject *subject, tenon_stream *stream, tenon_a
                                   error));
     for (int64_t i = 0; i < count; i++)
         if (subject->received[i] != word_of(i, stamp))
-            return object(error, "%s, element %lld of %s is wrong", when, (long long)i,
-                          tenon_shape_label(WORDS(count)).text);
+            return complain(error, "%s, element %lld of %s is wrong", when, (long long)i,
+                            tenon_shape_label(WORDS(count)).text);
     return TENON_OK;
 }
 
@@ -162,10 +164,10 @@ static tenon_status check_versions(Subject *subject, tenon_error *error) {
     uint32_t version = plugin ? plugin->abi_version : 0;
     enter(subject, &present);
     if (!plugin)
-        return object(error, "tenon_plugin_entry refuses a core that is newer than the plugin");
+        return complain(error, "tenon_plugin_entry refuses a core that is newer than the plugin");
     if (version == 0 || version >= FUTURE_VERSION)
-        return object(error, "tenon_plugin_entry claims ABI version %u, which it cannot know",
-                      version);
+        return complain(error, "tenon_plugin_entry claims ABI version %u, which it cannot know",
+                        version);
     return TENON_OK;
 }
 
@@ -231,30 +233,30 @@ static tenon_status check_errors(Subject *subject, tenon_error *error) {
     tenon_status status =
         subject->plugin->allocate(subject->backend, (size_t)1 << 60, subject->memories, &refusal);
     if (status == TENON_OK)
-        return object(error, "allocate claims to have found 2^60 bytes");
+        return complain(error, "allocate claims to have found 2^60 bytes");
     if (status != TENON_OUT_OF_MEMORY || !refusal.message[0])
-        return object(error,
-                      "allocate of 2^60 bytes must give TENON_OUT_OF_MEMORY and a message, "
-                      "but gave status %d and '%s'",
-                      status, refusal.message);
+        return complain(error,
+                        "allocate of 2^60 bytes must give TENON_OUT_OF_MEMORY and a message, "
+                        "but gave status %d and '%s'",
+                        status, refusal.message);
     if (make_room(subject, 2, 1031, 3, error) != TENON_OK ||
         check_copies_of(subject, 1031, error) != TENON_OK)
-        return object(error, "after a failed allocation: %s", error->message);
+        return complain(error, "after a failed allocation: %s", error->message);
     return TENON_OK;
 }
 
-tenon_status rule_of_versions(const Bench *bench, tenon_error *error) {
-    return examine(bench, check_versions, error);
+tenon_status rule_of_versions(const Rig *rig, tenon_error *error) {
+    return examine(rig, check_versions, error);
 }
 
-tenon_status rule_of_copies(const Bench *bench, tenon_error *error) {
-    return examine(bench, check_copies, error);
+tenon_status rule_of_copies(const Rig *rig, tenon_error *error) {
+    return examine(rig, check_copies, error);
 }
 
-tenon_status rule_of_stream_order(const Bench *bench, tenon_error *error) {
-    return examine(bench, check_stream_order, error);
+tenon_status rule_of_stream_order(const Rig *rig, tenon_error *error) {
+    return examine(rig, check_stream_order, error);
 }
 
-tenon_status rule_of_errors(const Bench *bench, tenon_error *error) {
-    return examine(bench, check_errors, error);
+tenon_status rule_of_errors(const Rig *rig, tenon_error *error) {
+    return examine(rig, check_errors, error);
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/memory.h"
+#include "cli/base/messages.h"
 #include "conform/conform.h"
 
 void add_case(Cases *cases, Case test) {
@@ -24,11 +26,15 @@ void release_cases(Cases cases) {
     free(cases.at);
 }
 
+static bool is_asked_for(const Arguments *arguments, const Case *test) {
+    return !arguments->only || strstr(test->name, arguments->only);
+}
+
 // Each case is kept with the chance that leaves the right number, so they stay in order.
 void choose_cases(const Arguments *arguments, Cases *cases) {
     int matching = 0;
     for (int i = 0; i < cases->count; i++)
-        matching += !arguments->only || strstr(cases->at[i].name, arguments->only);
+        matching += is_asked_for(arguments, &cases->at[i]);
     if (matching == 0)
         fail(EXIT_BAD_INPUT, "no case has '%s' in its name", arguments->only);
     unsigned short random[3] = {(unsigned short)arguments->seed,
@@ -37,8 +43,8 @@ void choose_cases(const Arguments *arguments, Cases *cases) {
     int64_t wanted = arguments->sample ? arguments->sample : matching;
     int kept = 0;
     for (int i = 0; i < cases->count; i++) {
-        bool matches = !arguments->only || strstr(cases->at[i].name, arguments->only);
-        if (matches && erand48(random) * matching-- < (double)(wanted - kept))
+        if (is_asked_for(arguments, &cases->at[i]) &&
+            erand48(random) * matching-- < (double)(wanted - kept))
             cases->at[kept++] = cases->at[i];
         else
             release_case(cases->at[i]);
@@ -46,7 +52,7 @@ void choose_cases(const Arguments *arguments, Cases *cases) {
     cases->count = kept;
 }
 
-tenon_status object(tenon_error *error, const char *format, ...) {
+tenon_status complain(tenon_error *error, const char *format, ...) {
     tenon_error made = {TENON_DEVICE_FAILED}; // since the old message may be an argument
     va_list arguments;
     va_start(arguments, format);
@@ -62,7 +68,7 @@ static Outcome say(Verdict verdict, const char *message) {
     return outcome;
 }
 
-Outcome outcome_of(const Bench *bench, tenon_status status, const tenon_error *error,
+Outcome outcome_of(const Rig *rig, tenon_status status, const tenon_error *error,
                    const tenon_executable *executable) {
     if (status == TENON_UNSUPPORTED && !executable)
         return say(VERDICT_DECLINED, error->message);
@@ -73,16 +79,16 @@ Outcome outcome_of(const Bench *bench, tenon_status status, const tenon_error *e
     const tenon_plan *plan = tenon_executable_plan(executable);
     if (plan->fallback_count > 0)
         return say(VERDICT_FELL_BACK, plan->fallbacks[0]->cause);
-    return say(bench->arguments->target ? VERDICT_COMPILED : VERDICT_PASSED, "");
+    return say(rig->arguments->target ? VERDICT_COMPILED : VERDICT_PASSED, "");
 }
 
-Outcome run_case(const Bench *bench, const Case *test) {
+Outcome run_case(const Rig *rig, const Case *test) {
     if (!test->rule)
-        return test->text ? run_trial(bench, test) : run_test_file(bench, test);
-    if (bench->arguments->target)
+        return test->text ? run_trial(rig, test) : run_test_file(rig, test);
+    if (rig->arguments->target)
         return say(VERDICT_UNSUPPORTED, "a rule needs a device that is there");
     tenon_error error = {0};
-    tenon_status status = test->rule(bench, &error);
+    tenon_status status = test->rule(rig, &error);
     if (status == TENON_OK)
         return say(VERDICT_PASSED, "");
     return say(status == TENON_UNSUPPORTED ? VERDICT_DECLINED : VERDICT_FAILED, error.message);

@@ -1,13 +1,14 @@
 // The checks in StableHLO's test files, with the meanings and the defaults that they have there.
 
-#include <inttypes.h>
+#include "conform/checks.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "conform/conform.h"
-#include "conform/tolerance.h"
+#include "cli/base/elements.h"
+#include "cli/base/messages.h"
 
 static const char *find_setting(const tenon_custom_call *call, const char *name) {
     for (int i = 0; i < call->setting_count; i++)
@@ -64,18 +65,21 @@ static tenon_status refuse(tenon_error *error, const char *message) {
 // A few units in the last place of the array's largest element.
 static Bound rounding_noise(tenon_shape shape, const char *elements) {
     enum { PLACES = 4 };
-    const tenon_type_info *info = tenon_type_describe(tenon_type_of_part(shape.type));
-    double largest = largest_magnitude(shape, elements);
-    return (Bound){ldexp(PLACES * largest, info->exponent_bits + 1 - info->bits),
+    return (Bound){PLACES * largest_magnitude(shape, elements) * epsilon_of(shape.type),
                    .most_places = -1};
+}
+
+static bool are_alike(tenon_shape left, tenon_shape right) {
+    bool are = left.type == right.type && left.rank == right.rank;
+    for (int i = 0; are && i < left.rank; i++)
+        are = left.dims[i] == right.dims[i];
+    return are;
 }
 
 static tenon_status compare(Checker *checker, const tenon_custom_call *call, void *const *arrays,
                             Bound bound, tenon_error *error) {
     if (call->operand_count != 2 || call->result_count != 0 ||
-        strcmp(tenon_shape_label(call->shapes[0]).text, tenon_shape_label(call->shapes[1]).text) !=
-            0 ||
-        tenon_shape_bytes(call->shapes[0]) != tenon_shape_bytes(call->shapes[1]))
+        !are_alike(call->shapes[0], call->shapes[1]))
         return refuse(error, "expected two operands of one shape, and no result");
     tenon_type type = call->shapes[0].type;
     tenon_type part = tenon_type_of_part(type);
@@ -150,7 +154,7 @@ static tenon_status outfeed(void *context, const tenon_transfer *transfer, tenon
     return TENON_OK;
 }
 
-void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_miss) {
+void start_checker(Checker *checker, tenon_runtime *runtime, bool allows_near_miss) {
     static const struct {
         const char *target;
         tenon_call_handler *handler;
@@ -163,12 +167,12 @@ void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_mi
     *checker = (Checker){{sizeof checker->callbacks, checker, .outfeed = outfeed, .infeed = infeed},
                          .allows_near_miss = allows_near_miss};
     tenon_error error;
-    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+    for (int i = 0; i < COUNT_OF(calls); i++)
         require(tenon_runtime_add_call(runtime, calls[i].target, calls[i].handler, checker, &error),
                 &error);
 }
 
-void checker_end(Checker *checker) {
+void end_checker(Checker *checker) {
     for (int i = 0; i < checker->queued; i++)
         free(checker->queue[i].data);
     free(checker->queue);

@@ -2,11 +2,17 @@
 
 #include <stdlib.h>
 
+#include "cli/base/messages.h"
+#include "cli/base/saving.h"
+#include "cli/commands/commands.h"
+#include "cli/usage/options.h"
+#include "conform/expected.h"
 #include "conform/report.h"
 
 static json_t *run_and_report(const Arguments *arguments) {
-    Cases cases =
-        arguments->input_count > 0 ? find_test_files(arguments) : make_suite(arguments->seed);
+    Cases cases = arguments->operand_count > 0
+                      ? find_test_files(arguments->operands, arguments->operand_count)
+                      : make_suite(arguments->seed);
     Expected expected = read_expected(arguments->expected_failures, cases);
     choose_cases(arguments, &cases);
     Outcome *outcomes = allocate(cases.count, sizeof *outcomes);
@@ -20,27 +26,55 @@ static json_t *run_and_report(const Arguments *arguments) {
     return report;
 }
 
-void command_conform(const Arguments *arguments) {
-    if (arguments->merges && arguments->input_count == 0)
+static void execute(const Arguments *arguments) {
+    if (arguments->merges && arguments->operand_count == 0)
         fail(EXIT_BAD_INPUT,
              "expected the reports to merge, as `tenon conform --json` prints them");
     if (arguments->html)
         check_writable(arguments->html);
     if (arguments->junit)
         check_writable(arguments->junit);
-    json_t *report = arguments->merges ? merge_reports(arguments->inputs, arguments->input_count)
-                                       : run_and_report(arguments);
-    if (arguments->html)
-        write_matrix_page(arguments->html, report);
-    if (arguments->junit)
-        write_junit(arguments->junit, report);
-    int failed = count_verdicts(report, -1, VERDICT_FAILED);
-    size_t total = json_array_size(json_object_get(report, "cases"));
+    json_t *report = arguments->merges
+                         ? merge_reports(arguments->operands, arguments->operand_count)
+                         : run_and_report(arguments);
+    // Before the files, so that a full disk does not cost the whole run.
     if (arguments->json)
         print_json(json_incref(report));
     else
         print_report(report);
+    if (arguments->html)
+        write_matrix_page(arguments->html, report);
+    if (arguments->junit)
+        write_junit(arguments->junit, report);
+    Tally tally = tally_verdicts(report, ALL_DEVICES);
     json_decref(report);
-    if (failed > 0)
-        fail(EXIT_FAILED, "%d of %zu cases failed", failed, total);
+    if (tally.of[VERDICT_FAILED] > 0)
+        fail(EXIT_FAILED, "%d of %d cases failed", tally.of[VERDICT_FAILED], tally.total);
 }
+
+static const Option own_options[] = {
+    {"--only", "TEXT", "the cases that have this in their names", INTO(only)},
+    {"--sample", "N", "so many of the cases, chosen at random", INTO(sample), 1, INT32_MAX},
+    {"--seed", "SEED", "for that choice, and for the inputs (default: 0)", INTO(seed), 0,
+     INT64_MAX},
+    {"--jobs", "N", "cases at once (default: 1)", INTO(jobs), 1, 256, .letter = "-j"},
+    {"--timeout", "SECONDS", "after which a case has hung (default: 120)", INTO(timeout), 1,
+     1000000},
+    {"--expect-failures", "FILE", "names or patterns of cases that fail, one on a line",
+     INTO(expected_failures)},
+    {"--failures", "FOLDER", "for a file of each failure (default: tenon-failures)",
+     INTO(failures)},
+    {"--html", "FILE", "also write the report as one page", INTO(html)},
+    {"--junit", "FILE", "also write the report as JUnit's XML", INTO(junit)},
+    {"--merge", NULL, "run nothing: the paths are JSON reports, to be joined", INTO(merges)},
+    {NULL},
+};
+
+const Command conform_command = {
+    .name = "conform",
+    .summary = "Test a device with the built-in suite, or with test files or folders of them.",
+    .operands = TAKES_PATHS,
+    .options = {own_options, device_options, target_options, compiling_options, common_options},
+    .execute = execute,
+    .defaults = {.jobs = 1, .timeout = 120, .failures = "tenon-failures"},
+};

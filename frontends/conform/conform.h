@@ -3,10 +3,7 @@
 #ifndef TENON_CONFORM_CONFORM_H
 #define TENON_CONFORM_CONFORM_H
 
-#include "cli/cli.h"
-#include "tenon/plugin.h"
-
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#include "cli/usage/arguments.h"
 
 #define TRY(call)                      \
     do {                               \
@@ -33,14 +30,14 @@ typedef struct Outcome {
 } Outcome;
 
 // What a worker keeps from case to case.
-typedef struct Bench {
+typedef struct Rig {
     const Arguments *arguments;
     tenon_runtime *runtime;
     tenon_device *device;
-} Bench;
+} Rig;
 
 // A rule holds if this returns TENON_OK.
-typedef tenon_status Rule(const Bench *bench, tenon_error *error);
+typedef tenon_status Rule(const Rig *rig, tenon_error *error);
 
 // A rule, or a program to compare with reference mode, or a part of a file that checks itself.
 typedef struct Case {
@@ -60,54 +57,28 @@ typedef struct Cases {
 void add_case(Cases *cases, Case test);
 void release_cases(Cases cases);
 void choose_cases(const Arguments *arguments, Cases *cases);
-Outcome run_case(const Bench *bench, const Case *test);
+Outcome run_case(const Rig *rig, const Case *test);
 // Of a program that went as far as `status` says. The executable is NULL if it was not compiled.
-Outcome outcome_of(const Bench *bench, tenon_status status, const tenon_error *error,
+Outcome outcome_of(const Rig *rig, tenon_status status, const tenon_error *error,
                    const tenon_executable *executable);
-tenon_status object(tenon_error *error, const char *format, ...)
+// Says what the device did wrong, and returns TENON_DEVICE_FAILED.
+tenon_status complain(tenon_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 // suite.c
 Cases make_suite(int64_t seed);
 
 // trial.c
-bool is_trial(const char *text, size_t size);
-Outcome run_trial(const Bench *bench, const Case *test);
+Outcome run_trial(const Rig *rig, const Case *test);
 
 // rules.c and abi_rules.c
 Rule rule_of_reruns, rule_of_threads, rule_of_leaks;
 Rule rule_of_versions, rule_of_copies, rule_of_stream_order, rule_of_errors;
 
+// test_search.c
+Cases find_test_files(const char *const *paths, int count);
+
 // test_files.c
-Cases find_test_files(const Arguments *arguments);
-Outcome run_test_file(const Bench *bench, const Case *test);
-
-// checks.c: the custom calls and callbacks that test files use.
-typedef struct Checker {
-    tenon_callbacks callbacks;
-    Bytes *queue; // for infeeds
-    int queued, taken;
-    bool allows_near_miss, has_near_miss; // a difference that is only of rounding
-} Checker;
-
-void checker_start(Checker *checker, tenon_runtime *runtime, bool allows_near_miss);
-void checker_end(Checker *checker);
-
-// workers.c. Each case runs in a process that may crash or hang without harm to the others.
-typedef struct Identity {
-    char name[128], description[128];
-} Identity;
-
-Identity run_cases(const Arguments *arguments, Cases cases, Outcome *outcomes);
-
-// expected.c: the user's list of cases that fail.
-typedef struct Expected {
-    char **patterns;
-    int count;
-} Expected;
-
-Expected read_expected(const char *path, Cases cases);
-void apply_expected(Expected expected, const Case *test, Outcome *outcome);
-void release_expected(Expected expected);
+Outcome run_test_file(const Rig *rig, const Case *test);
 
 #endif

@@ -1,11 +1,15 @@
 // The list of expected failures: a name or a shell pattern on each line, and comments after #.
 
+#include "conform/expected.h"
+
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "conform/conform.h"
+#include "cli/base/files.h"
+#include "cli/base/messages.h"
+#include "cli/base/text.h"
 
 static bool matches(const char *pattern, const Case *test) {
     return strcmp(pattern, test->name) == 0 || fnmatch(pattern, test->name, 0) == 0;
@@ -28,7 +32,7 @@ Expected read_expected(const char *path, Cases cases) {
     if (memchr(bytes.data, '\0', bytes.size))
         fail(EXIT_BAD_INPUT, "%s is not text in UTF-8", path);
     char *text = format_text("%.*s", (int)bytes.size, bytes.data);
-    char *rest = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    char *rest = text + byte_order_mark_length(text, bytes.size);
     for (int line = 1; rest; line++) {
         const char *pattern = trimmed(strsep(&rest, strchr(rest, '\n') ? "\n" : "\r"));
         if (!*pattern)

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/markup.h"
+#include "cli/base/markup.h"
+#include "cli/base/text.h"
 #include "conform/report.h"
+#include "tenon/plugin.h"
 
 static const char head[] =
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -59,7 +61,7 @@ static json_t *sort_into_rows(const json_t *report, uint64_t *out_columns) {
     size_t i;
     json_t *entry;
     json_array_foreach (json_object_get(report, "cases"), i, entry) {
-        const char *name = text_at(entry, "name");
+        const char *name = text_field(entry, "name");
         tenon_type type = type_in(name);
         char *row = format_text("%.*s", type ? (int)(strrchr(name, '/') - name) : -1, name);
         char *key = format_text("%d %zu", type, device_of(entry));
@@ -74,9 +76,10 @@ static json_t *sort_into_rows(const json_t *report, uint64_t *out_columns) {
 }
 
 static void put_devices(FILE *page, const json_t *report) {
+    Tally overall = tally_verdicts(report, ALL_DEVICES);
     fputs("<table id=devices><tr><th>device<th>description<th>machine<th>seed", page);
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        if (verdict <= VERDICT_FELL_BACK || count_verdicts(report, -1, verdict) > 0)
+        if (is_worth_showing(&overall, verdict))
             fprintf(page, "<th><b class=%s>%s</b> %s", verdict_names[verdict].field, marks[verdict],
                     verdict_names[verdict].words);
     size_t device;
@@ -86,12 +89,13 @@ static void put_devices(FILE *page, const json_t *report) {
         fputs("\n<tr>", page);
         for (int i = 0; i < COUNT_OF(keys); i++) {
             fputs("<td>", page);
-            put_markup_text(page, text_at(identity, keys[i]));
+            put_markup_text(page, text_field(identity, keys[i]));
         }
-        fprintf(page, "<td>%lld", json_integer_value(json_object_get(identity, "seed")));
+        fprintf(page, "<td>%lld", number_field(identity, "seed"));
+        Tally tally = tally_verdicts(report, device);
         for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-            if (verdict <= VERDICT_FELL_BACK || count_verdicts(report, -1, verdict) > 0)
-                fprintf(page, "<td>%d", count_verdicts(report, (int)device, verdict));
+            if (is_worth_showing(&overall, verdict))
+                fprintf(page, "<td>%d", tally.of[verdict]);
     }
     fputs("\n</table>\n", page);
 }
@@ -104,13 +108,13 @@ static void put_mark(FILE *page, const json_t *entry, const json_t *identity) {
     Verdict verdict = verdict_of(entry);
     fprintf(page, "<b class=%s%s title=\"", verdict_names[verdict].field,
             verdict == VERDICT_PASSED ? "" : " tabindex=0");
-    put_markup_text(page, text_at(entry, "name"));
+    put_markup_text(page, text_field(entry, "name"));
     fprintf(page, " %s on ", verdict_names[verdict].words);
-    put_markup_text(page, text_at(identity, "name"));
+    put_markup_text(page, text_field(identity, "name"));
     fputc('\n', page);
-    put_markup_text(page, text_at(entry, "message"));
+    put_markup_text(page, text_field(entry, "message"));
     fputc('\n', page);
-    put_markup_text(page, text_at(entry, "reproduce"));
+    put_markup_text(page, text_field(entry, "reproduce"));
     fprintf(page, "\">%s</b>", marks[verdict]);
 }
 

@@ -5,11 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/markup.h"
-#include "conform/conform.h"
+#include "cli/base/markup.h"
+#include "cli/base/text.h"
 #include "conform/patterns.h"
-#include "conform/recipes.h"
-#include "conform/tolerance.h"
+#include "conform/trial.h"
 
 typedef struct Extent {
     int rows, columns;

@@ -5,7 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "conform/conform.h"
+#include "cli/base/elements.h"
+#include "cli/base/memory.h"
+#include "cli/base/random.h"
 
 enum { SPECIAL_COUNT = 20 };
 
@@ -18,12 +20,8 @@ typedef struct Cook {
     bool has_subnormals;
 } Cook;
 
-// SplitMix64.
 static uint64_t draw(Cook *cook) {
-    uint64_t bits = cook->state += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
+    return next_random(&cook->state);
 }
 
 static int draw_below(Cook *cook, int limit) {
@@ -61,12 +59,19 @@ static void set_special_integer(const Cook *cook, void *part, int which) {
 
 static void set_special_float(const Cook *cook, void *part, int which) {
     const tenon_type_info *info = cook->info;
-    double least = ldexp(1, 1 - info->bias);
+    double least = smallest_normal_of(cook->type);
     double huge = ldexp(1, (1 << info->exponent_bits) - 2 - info->bias) * 1.75;
     const double specials[SPECIAL_COUNT] = {
         0,    -0.0, INFINITY, -INFINITY, NAN,       1,      -1,        0.5,    -0.5,    2,
         -2.5, 3,    huge,     -huge,     least * 2, -least, least / 4, 0x1p31, -0x1p63, 88.75};
     tenon_element_set(cook->type, part, specials[which]);
+}
+
+static void set_special(const Cook *cook, void *part, int which) {
+    if (is_float(cook))
+        set_special_float(cook, part, which);
+    else
+        set_special_integer(cook, part, which);
 }
 
 // A device need not tell signalling NaNs apart, and may flush subnormals. f16 and narrower types
@@ -81,17 +86,19 @@ static void tame(const Cook *cook, void *part) {
 }
 
 static void set_raw(Cook *cook, int64_t position, void *part) {
-    set_bits(cook, part,
-             draw(cook) | (draw_below(cook, 4)
-                               ? 0
-                               : UINT64_MAX << (cook->info->bits - 1 - cook->info->exponent_bits)));
+    uint64_t bits = draw(cook);
+    if (draw_below(cook, 4) == 0) // the sign and the whole exponent
+        bits |= UINT64_MAX << (cook->info->bits - 1 - cook->info->exponent_bits);
+    set_bits(cook, part, bits);
 }
 
 static void set_real(Cook *cook, int64_t position, void *part) {
-    if (is_float(cook))
+    if (is_float(cook)) {
         set_number(cook, part, draw_between_twos(cook));
-    else
-        set_bits(cook, part, draw(cook) >> (draw_below(cook, 2) ? 0 : 58));
+        return;
+    }
+    uint64_t bits = draw(cook);
+    set_bits(cook, part, draw_below(cook, 2) ? bits : bits >> 58);
 }
 
 // Libraries do not agree on complex infinities, so the only special part is a zero.
@@ -105,8 +112,7 @@ static void set_any(Cook *cook, int64_t position, void *part) {
                      tenon_shape_elements(cook->shape) > 2 * (int64_t)SPECIAL_COUNT * SPECIAL_COUNT;
     int which = (int)(cook->number % 2 ? position : position / SPECIAL_COUNT) % SPECIAL_COUNT;
     if (is_paired || kind == 0)
-        (is_float(cook) ? set_special_float : set_special_integer)(
-            cook, part, is_paired ? which : draw_below(cook, SPECIAL_COUNT));
+        set_special(cook, part, is_paired ? which : draw_below(cook, SPECIAL_COUNT));
     else if (kind < 3)
         set_bits(cook, part, draw(cook));
     else if (kind < 5 && is_float(cook))
@@ -126,7 +132,10 @@ static void set_unit(Cook *cook, int64_t position, void *part) {
 }
 
 static void set_term(Cook *cook, int64_t position, void *part) {
-    (is_float(cook) && cook->info->bits >= 32 ? set_real : set_unit)(cook, position, part);
+    if (is_float(cook) && cook->info->bits >= 32)
+        set_real(cook, position, part);
+    else
+        set_unit(cook, position, part);
 }
 
 static void set_index(Cook *cook, int64_t position, void *part) {

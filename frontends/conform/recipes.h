@@ -1,16 +1,10 @@
-// A trial is a program whose comments say how to make its inputs and how near its results must be.
+// How a trial's inputs are made.
 // The same seed gives the same inputs on every machine.
 
 #ifndef TENON_CONFORM_RECIPES_H
 #define TENON_CONFORM_RECIPES_H
 
 #include "tenon/tenon.h"
-
-#define TRIAL_FORMAT 1
-#define TRIAL_MARK "// tenon conform, format "
-#define INPUT_MARK "// input: "
-#define RESULT_MARK "// within "
-#define OF_THE_LARGEST " of the largest"
 
 // any       special values in every pairing, then any bits and ordinary numbers
 // raw       any bits, with many a NaN

@@ -1,11 +1,14 @@
-// Making, merging and printing reports.
+// Making and merging reports.
 
 #include "conform/report.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+
+#include "cli/base/files.h"
+#include "cli/base/messages.h"
+#include "cli/base/text.h"
 
 enum { REPORT_FORMAT = 1 };
 
@@ -19,42 +22,43 @@ const VerdictName verdict_names[VERDICT_COUNT] = {
     [VERDICT_COMPILED] = {"compiled", "compiled but not run"},
 };
 
-const char *text_at(const json_t *holder, const char *key) {
-    const char *text = json_string_value(json_object_get(holder, key));
-    return text ? text : "";
-}
-
 Verdict verdict_of(const json_t *entry) {
     Verdict verdict = 0;
     while (verdict < VERDICT_COUNT &&
-           strcmp(text_at(entry, "verdict"), verdict_names[verdict].field) != 0)
+           strcmp(text_field(entry, "verdict"), verdict_names[verdict].field) != 0)
         verdict++;
     return verdict;
 }
 
 size_t device_of(const json_t *entry) {
-    return (size_t)json_integer_value(json_object_get(entry, "device"));
+    return (size_t)number_field(entry, "device");
 }
 
-int count_verdicts(const json_t *report, int device, Verdict verdict) {
-    int count = 0;
+Tally tally_verdicts(const json_t *report, size_t device) {
+    Tally tally = {0};
     size_t i;
     const json_t *entry;
-    json_array_foreach (json_object_get(report, "cases"), i, entry)
-        count += verdict_of(entry) == verdict && (device < 0 || device_of(entry) == (size_t)device);
-    return count;
+    json_array_foreach (json_object_get(report, "cases"), i, entry) {
+        if (device == ALL_DEVICES || device_of(entry) == device) {
+            tally.of[verdict_of(entry)]++;
+            tally.total++;
+        }
+    }
+    return tally;
+}
+
+bool is_worth_showing(const Tally *tally, Verdict verdict) {
+    return verdict <= VERDICT_FELL_BACK || tally->of[verdict] > 0;
 }
 
 // In JSON, `unsupported` is all that could not run, whoever refused it.
 static json_t *assemble(json_t *devices, json_t *cases) {
     json_t *lists = json_pack("{s:o, s:o}", "devices", devices, "cases", cases);
     json_t *report = json_pack("{s:i}", "format", REPORT_FORMAT);
-    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        int count = count_verdicts(lists, -1, verdict);
-        if (verdict == VERDICT_UNSUPPORTED)
-            count += count_verdicts(lists, -1, VERDICT_DECLINED);
-        json_object_set_new(report, verdict_names[verdict].field, json_integer(count));
-    }
+    Tally tally = tally_verdicts(lists, ALL_DEVICES);
+    tally.of[VERDICT_UNSUPPORTED] += tally.of[VERDICT_DECLINED];
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        json_object_set_new(report, verdict_names[verdict].field, json_integer(tally.of[verdict]));
     json_object_update_new(report, lists);
     return report;
 }
@@ -87,14 +91,14 @@ json_t *make_report(const Arguments *arguments, const Identity *device, Cases ca
 
 static json_t *read_report(const char *path) {
     Bytes bytes = read_whole_file(path);
-    size_t skipped = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t skipped = byte_order_mark_length(bytes.data, bytes.size);
     json_error_t error;
     json_t *report = json_loadb(bytes.data + skipped, bytes.size - skipped, 0, &error);
     free(bytes.data);
     if (!report)
         fail(EXIT_BAD_INPUT, "%s:%d: this is not a report in JSON: %s", path, error.line,
              error.text);
-    json_int_t format = json_integer_value(json_object_get(report, "format"));
+    json_int_t format = number_field(report, "format");
     if (format > REPORT_FORMAT)
         fail(EXIT_BAD_INPUT, "%s is of format %lld, and this Tenon reads up to format %d", path,
              format, REPORT_FORMAT);
@@ -104,7 +108,7 @@ static json_t *read_report(const char *path) {
     size_t i;
     const json_t *entry;
     json_array_foreach (json_object_get(report, "cases"), i, entry)
-        if (!*text_at(entry, "name") || verdict_of(entry) == VERDICT_COUNT ||
+        if (!*text_field(entry, "name") || verdict_of(entry) == VERDICT_COUNT ||
             device_of(entry) >= device_count)
             fail(EXIT_BAD_INPUT, "%s: case %zu lacks a name, a verdict or a device", path, i);
     return report;
@@ -126,43 +130,4 @@ json_t *merge_reports(const char *const *paths, int count) {
         json_decref(report);
     }
     return assemble(devices, cases);
-}
-
-// ---- As text -----------------------------------------------------------------------------------
-
-// Most cases of a small device fall back, which is no news: the other forms list those.
-static void print_device(const json_t *report, size_t device) {
-    int exact = 0;
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (json_object_get(report, "cases"), i, entry) {
-        Verdict verdict = verdict_of(entry);
-        if (device_of(entry) != device)
-            continue;
-        exact += json_is_true(json_object_get(entry, "needs_exact"));
-        if (verdict != VERDICT_FAILED && verdict != VERDICT_UNSUPPORTED &&
-            (!*text_at(entry, "message") || count_verdicts(report, (int)device, verdict) > 20))
-            continue;
-        printf("%s: %s\n    %s\n", verdict_names[verdict].words, printable(text_at(entry, "name")),
-               printable(text_at(entry, "message")));
-        if (*text_at(entry, "reproduce"))
-            printf("    %s\n", printable(text_at(entry, "reproduce")));
-    }
-    const json_t *identity = json_array_get(json_object_get(report, "devices"), device);
-    printf("%s on %s: ", printable(text_at(identity, "name")),
-           printable(text_at(identity, "machine")));
-    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        int count = count_verdicts(report, (int)device, verdict);
-        if (verdict <= VERDICT_FELL_BACK || count > 0)
-            printf("%s%d %s", verdict ? ", " : "", count, verdict_names[verdict].words);
-    }
-    printf("\n");
-    if (exact > 0)
-        printf("%d of the passes are in exact mode; without it they miss only by rounding\n",
-               exact);
-}
-
-void print_report(const json_t *report) {
-    for (size_t device = 0; device < json_array_size(json_object_get(report, "devices")); device++)
-        print_device(report, device);
 }

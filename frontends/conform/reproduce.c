@@ -1,29 +1,61 @@
 // The command and the file that repeat one case.
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "cli/markup.h"
+#include "cli/base/markup.h"
+#include "cli/base/messages.h"
+#include "cli/base/saving.h"
+#include "cli/base/text.h"
+#include "cli/usage/options.h"
 #include "conform/report.h"
 
+// Returns its path, or NULL with a warning, so that the report is not lost too.
 static char *save_trial(const char *folder, const Case *test) {
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-        fail(EXIT_BAD_INPUT, "cannot make the folder %s: %s", folder, strerror(errno));
     char *path = format_text("%s/%s.hlo", folder, test->name);
-    *strrchr(path, '/') = '.';
-    write_whole_file(path, &(Bytes){test->text, strlen(test->text)}, 1);
-    return path;
+    *strrchr(path, '/') = '.'; // between the operation and the type
+    Save save = {0};
+    save_folder(&save, folder);
+    save_file(&save, path);
+    save_bytes(&save, test->text, strlen(test->text));
+    tenon_error error;
+    if (finish_save(&save, &error) == TENON_OK)
+        return path;
+    print_warning("%s", error.message);
+    free(path);
+    return NULL;
 }
 
 static void put_option(FILE *command, const char *name, const char *value) {
-    fprintf(command, " %s ", name);
+    fprintf(command, " %s", name);
     put_shell_word(command, value);
 }
 
+static void put_path(FILE *command, const char *path) {
+    if (*path == '-')
+        fputs(" --", command);
+    put_shell_word(command, path);
+}
+
+static void put_choice(FILE *command, const Arguments *arguments, const Case *test) {
+    if (test->path) {
+        if (strcmp(test->name, test->path) != 0)
+            put_option(command, "--only", test->name);
+        put_path(command, test->path);
+        return;
+    }
+    char *saved = test->rule ? NULL : save_trial(arguments->failures, test);
+    if (saved)
+        put_path(command, saved);
+    else
+        put_option(command, "--only", test->name);
+    if (!saved && !test->rule)
+        fprintf(command, " --seed %" PRId64, arguments->seed);
+    free(saved);
+}
+
 char *prepare_reproduction(const Arguments *arguments, const Identity *device, const Case *test) {
-    const tenon_options *options = &arguments->options;
     Draft draft;
     FILE *command = start_draft(&draft);
     fputs("tenon conform", command);
@@ -31,21 +63,7 @@ char *prepare_reproduction(const Arguments *arguments, const Identity *device, c
         put_option(command, "--target", arguments->target);
     else
         put_option(command, "--device", device->name);
-    fprintf(command, "%s%s%s%s", options->exact ? " --exact" : "",
-            options->narrow_f64 ? " --narrow-f64" : "", options->reference ? " --reference" : "",
-            options->deterministic ? " --deterministic" : "");
-    if (options->autotune_level >= 0)
-        fprintf(command, " --autotune-level %d", options->autotune_level);
-    if (options->threads > 0)
-        fprintf(command, " --threads %d", options->threads);
-    if (test->rule || (test->path && strcmp(test->name, test->path) != 0))
-        put_option(command, "--only", test->name);
-    if (!test->rule) {
-        char *saved = test->path ? NULL : save_trial(arguments->failures, test);
-        const char *path = saved ? saved : test->path;
-        fputs(*path == '-' ? " -- " : " ", command);
-        put_shell_word(command, path);
-        free(saved);
-    }
+    put_compiling_options(command, &arguments->options);
+    put_choice(command, arguments, test);
     return end_draft(&draft).data;
 }

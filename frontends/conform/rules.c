@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/memory.h"
+#include "cli/base/messages.h"
 #include "conform/conform.h"
 
 enum { LENGTH = 4099, STEPS = 8 };
@@ -20,12 +22,11 @@ static const char text[] = "HloModule step\n"
                            "  ROOT sum = f32[4099] add(product, x)\n"
                            "}\n";
 
-static tenon_status compile(const Bench *bench, tenon_executable **out_executable,
-                            tenon_error *error) {
+static tenon_status compile(const Rig *rig, tenon_executable **out_executable, tenon_error *error) {
     tenon_program *program;
     TRY(tenon_program_read(text, strlen(text), "step", &program, error));
     tenon_status status =
-        tenon_compile(bench->device, program, &bench->arguments->options, out_executable, error);
+        tenon_compile(rig->device, program, &rig->arguments->options, out_executable, error);
     tenon_program_release(program);
     return status;
 }
@@ -64,8 +65,8 @@ static tenon_status run_steps(Chain *chain) {
     TRY(tenon_buffer_read(chain->values[STEPS], host, sizeof host, error));
     for (int i = 0; i < LENGTH; i++)
         if (host[i] != (float)((i + chain->stamp) << STEPS))
-            return object(error, "after %d runs that each double it, element %d is %g, not %d",
-                          STEPS, i, host[i], (i + chain->stamp) << STEPS);
+            return complain(error, "after %d runs that each double it, element %d is %g, not %d",
+                            STEPS, i, host[i], (i + chain->stamp) << STEPS);
     return TENON_OK;
 }
 
@@ -84,13 +85,13 @@ static void *run_chain(void *context) {
 }
 
 // The first chain runs on this thread.
-static tenon_status run_chains(const Bench *bench, int count, int repeats, tenon_error *error) {
+static tenon_status run_chains(const Rig *rig, int count, int repeats, tenon_error *error) {
     tenon_executable *executable;
-    TRY(compile(bench, &executable, error));
+    TRY(compile(rig, &executable, error));
     Chain *chains = allocate(count, sizeof *chains);
     pthread_t *threads = allocate(count, sizeof *threads);
     for (int i = 0; i < count; i++) {
-        chains[i] = (Chain){bench->device, executable, 1000 * i, repeats};
+        chains[i] = (Chain){rig->device, executable, 1000 * i, repeats};
         if (i > 0 && pthread_create(&threads[i], NULL, run_chain, &chains[i]) != 0)
             fail(EXIT_FAILED, "cannot start a thread");
     }
@@ -107,13 +108,13 @@ static tenon_status run_chains(const Bench *bench, int count, int repeats, tenon
     return error->status;
 }
 
-tenon_status rule_of_reruns(const Bench *bench, tenon_error *error) {
-    return run_chains(bench, 1, 5, error);
+tenon_status rule_of_reruns(const Rig *rig, tenon_error *error) {
+    return run_chains(rig, 1, 5, error);
 }
 
-tenon_status rule_of_threads(const Bench *bench, tenon_error *error) {
-    if (run_chains(bench, 4, 20, error) == TENON_DEVICE_FAILED)
-        return object(error, "with four threads at once: %s", error->message);
+tenon_status rule_of_threads(const Rig *rig, tenon_error *error) {
+    if (run_chains(rig, 4, 20, error) == TENON_DEVICE_FAILED)
+        return complain(error, "with four threads at once: %s", error->message);
     return error->status;
 }
 
@@ -139,22 +140,22 @@ static double mapped_bytes(void) {
 }
 
 // Caches fill and then stay as they are, while a leak grows in every round.
-tenon_status rule_of_leaks(const Bench *bench, tenon_error *error) {
+tenon_status rule_of_leaks(const Rig *rig, tenon_error *error) {
     enum { ROUNDS = 6, REPEATS = 4, LEAST_LEAK = 256 };
     double growth = 0;
     for (int round = 0; round < ROUNDS; round++) {
         double heap = heap_bytes();
         double mapped = mapped_bytes();
         for (int i = 0; i < REPEATS; i++)
-            TRY(run_chains(bench, 1, 1, error));
+            TRY(run_chains(rig, 1, 1, error));
         growth = (heap_bytes() - heap) / REPEATS;
         if (growth < LEAST_LEAK)
             growth = (mapped_bytes() - mapped) / REPEATS;
         if (growth < LEAST_LEAK)
             return TENON_OK;
     }
-    return object(error,
-                  "the process grows by %.0f bytes each time that a program is compiled, run and "
-                  "released with its buffers",
-                  growth);
+    return complain(error,
+                    "the process grows by %.0f bytes each time that a program is compiled, run and "
+                    "released with its buffers",
+                    growth);
 }

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/memory.h"
+#include "cli/base/messages.h"
+#include "cli/base/text.h"
 #include "conform/conform.h"
 #include "conform/patterns.h"
 

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/base/elements.h"
+
 static bool is_composite_function(tenon_op op) {
     return op == TENON_OP_EXPM1 || op == TENON_OP_LOG1P || op == TENON_OP_LOGISTIC ||
            (op >= TENON_OP_TAN && op <= TENON_OP_ATANH);
@@ -40,25 +42,8 @@ double places_allowed(tenon_op op, tenon_type type) {
     return info->bits <= 16 ? 1 : is_composite_function(op) ? 8 : 4;
 }
 
-double largest_magnitude(tenon_shape shape, const void *elements) {
-    tenon_type part = tenon_type_of_part(shape.type);
-    double largest = 0;
-    for (size_t at = 0; at < tenon_shape_bytes(shape); at += tenon_type_describe(part)->bytes) {
-        double size = fabs(tenon_element_get(part, (const char *)elements + at));
-        largest = isfinite(size) && size > largest ? size : largest;
-    }
-    return largest;
-}
-
-// A format of powers computes in f32, whose normal numbers end one power above its own.
-static double smallest_normal(const tenon_type_info *info) {
-    return ldexp(1, 1 - info->bias);
-}
-
-static double last_place(const tenon_type_info *info, double size) {
-    int mantissa_bits =
-        info->bits - info->exponent_bits - (info->specials != TENON_SPECIALS_POWERS);
-    return ldexp(1, ilogb(fmax(size, smallest_normal(info))) - mantissa_bits);
+static double last_place(tenon_type type, double size) {
+    return ldexp(epsilon_of(type), ilogb(fmax(size, smallest_normal_of(type))));
 }
 
 // An infinity lies one place beyond the largest number.
@@ -67,21 +52,23 @@ static double beyond_range(const tenon_type_info *info, double x) {
     return isinf(x) && top < 1024 ? copysign(ldexp(1, top), x) : x;
 }
 
-static double real_places(const tenon_type_info *info, double x, double y, Tolerance tolerance) {
-    // A format of powers has NaN for a zero.
+static double real_places(tenon_type type, double x, double y, Tolerance tolerance) {
+    const tenon_type_info *info = tenon_type_describe(type);
+    // A format of powers has NaN for a zero. It computes in f32, whose normal numbers end one power
+    // above its own.
     if (tolerance.may_flush && info->specials == TENON_SPECIALS_POWERS && isnan(x) &&
-        y < smallest_normal(info))
+        y < smallest_normal_of(type))
         return 0;
     if (isnan(x) || isnan(y))
         return isnan(x) && isnan(y) ? 0 : INFINITY;
     if (x == y)
         return tolerance.scale > 0 || !signbit(x) == !signbit(y) ? 0 : INFINITY;
-    if (tolerance.may_flush && fmax(fabs(x), fabs(y)) <= smallest_normal(info))
+    if (tolerance.may_flush && fmax(fabs(x), fabs(y)) <= smallest_normal_of(type))
         return 0;
     x = beyond_range(info, x);
     y = beyond_range(info, y);
     double size = fmax(fmax(fabs(x), fabs(y)), tolerance.scale);
-    return isinf(size) ? INFINITY : fabs(x - y) / last_place(info, size);
+    return isinf(size) ? INFINITY : fabs(x - y) / last_place(type, size);
 }
 
 // Libraries differ in which parts of a complex infinity are NaN.
@@ -94,13 +81,13 @@ static double element_places(tenon_type type, const char *found, const char *wan
     if (info->kind != TENON_KIND_FLOAT)
         return (info->bits < 8 ? x == y : memcmp(found, wanted, info->bytes) == 0) ? 0 : INFINITY;
     if (part == type)
-        return real_places(info, x, y, tolerance);
+        return real_places(part, x, y, tolerance);
     double u = tenon_element_get(part, found + info->bytes);
     double v = tenon_element_get(part, wanted + info->bytes);
     if (!isfinite(y) || !isfinite(v))
         return isfinite(x) && isfinite(u) ? INFINITY : 0;
-    tolerance.scale = fmax(fmax(tolerance.scale, smallest_normal(info)), fmax(fabs(y), fabs(v)));
-    return fmax(real_places(info, x, y, tolerance), real_places(info, u, v, tolerance));
+    tolerance.scale = fmax(fmax(tolerance.scale, smallest_normal_of(type)), fmax(fabs(y), fabs(v)));
+    return fmax(real_places(part, x, y, tolerance), real_places(part, u, v, tolerance));
 }
 
 Difference compare_arrays(tenon_shape shape, const void *found, const void *wanted,

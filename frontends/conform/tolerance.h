@@ -17,9 +17,6 @@ typedef struct Tolerance {
 // For one operation on operands of a type. That of a sum is for a scale like that of its terms.
 double places_allowed(tenon_op op, tenon_type type);
 
-// Of the finite elements, or their parts.
-double largest_magnitude(tenon_shape shape, const void *elements);
-
 typedef struct Difference {
     int64_t count; // of the elements beyond the tolerance
     int64_t worst; // the position of the one that is furthest off, or -1 if all are equal

@@ -1,6 +1,8 @@
 // Worker processes. The parent never opens a device: it sends each worker the number of a case, and
 // waits for the outcome. A worker that dies or overstays is replaced.
 
+#include "conform/workers.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,7 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "conform/conform.h"
+#include "cli/base/clock.h"
+#include "cli/running/compiled.h"
 
 // Some drivers keep every kernel that they have loaded, until the process has no room to map more.
 enum { CASES_PER_WORKER = 500 };
@@ -38,20 +41,20 @@ typedef struct Pool {
 static _Noreturn void serve(const Pool *pool, int socket) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO); // so that a plugin which prints cannot spoil a report
-    Bench bench = {pool->arguments};
+    Rig rig = {pool->arguments};
     tenon_error error;
-    require(tenon_runtime_create(NULL, &bench.runtime, &error), &error);
-    bench.device = open_device(bench.runtime, pool->arguments);
+    require(tenon_runtime_create(NULL, &rig.runtime, &error), &error);
+    rig.device = open_device(rig.runtime, pool->arguments);
     Identity device = {0};
-    snprintf(device.name, sizeof device.name, "%s", tenon_device_name(bench.device));
+    snprintf(device.name, sizeof device.name, "%s", tenon_device_name(rig.device));
     snprintf(device.description, sizeof device.description, "%s",
-             tenon_device_description(bench.device));
+             tenon_device_description(rig.device));
     send(socket, &device, sizeof device, MSG_NOSIGNAL);
     for (int number; recv(socket, &number, sizeof number, 0) == sizeof number;) {
-        Outcome outcome = run_case(&bench, &pool->cases.at[number]);
+        Outcome outcome = run_case(&rig, &pool->cases.at[number]);
         send(socket, &outcome, sizeof outcome, MSG_NOSIGNAL);
     }
-    tenon_runtime_release(bench.runtime);
+    tenon_runtime_release(rig.runtime);
     _exit(0);
 }
 
@@ -74,9 +77,11 @@ static void start_worker(Pool *pool, Worker *worker) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0 ||
         (worker->process = fork()) < 0)
         fail(EXIT_FAILED, "cannot start a worker: %s", strerror(errno));
-    close(sockets[worker->process != 0]);
-    if (worker->process == 0)
+    if (worker->process == 0) {
+        close(sockets[0]);
         serve(pool, sockets[1]);
+    }
+    close(sockets[1]);
     worker->socket = sockets[0];
     worker->case_count = 0;
     struct pollfd wait = {worker->socket, POLLIN};

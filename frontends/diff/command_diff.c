@@ -1,10 +1,12 @@
 // tenon diff
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/arrays.h"
+#include "cli/commands/commands.h"
+#include "cli/running/compiled.h"
+#include "cli/running/mismatch.h"
+#include "cli/usage/options.h"
 #include "diff/groups.h"
 #include "diff/lockstep.h"
 #include "diff/verdict.h"
@@ -70,9 +72,9 @@ static void start_diff(Diff *diff) {
 }
 
 static void end_diff(Diff *diff) {
-    clear_side(&diff->tested);
-    clear_side(&diff->reference);
-    clear_side(&diff->other);
+    release_side(&diff->tested);
+    release_side(&diff->reference);
+    release_side(&diff->other);
     release_list(diff->inputs, diff->input_count);
     tenon_program_release(diff->inlined);
     release_compiled(&diff->compiled);
@@ -233,7 +235,7 @@ static json_t *record(Diff *diff) {
     return report;
 }
 
-void command_diff(const Arguments *arguments) {
+static void execute(const Arguments *arguments) {
     if (arguments->record && arguments->against)
         fail(EXIT_BAD_INPUT, "expected --record or --against, not both");
     if (arguments->record_limit && !arguments->record)
@@ -245,10 +247,32 @@ void command_diff(const Arguments *arguments) {
     json_t *report = arguments->record ? record(&diff) : compare(&diff);
     if (arguments->json)
         print_json(json_incref(report));
+    else if (arguments->record)
+        print_recording(report);
     else
-        (arguments->record ? print_recording : print_comparison)(report);
+        print_comparison(report);
     json_decref(report);
     end_diff(&diff);
     if (diff.has_fault)
         fail(EXIT_FAILED, "there is a mismatch that rounding does not explain");
 }
+
+static const Option own_options[] = {
+    {"--against", "DEVICE|FILE", "another device, or its record (default: reference mode)",
+     INTO(against)},
+    {"--record", "FILE", "save what the device computes, to compare with elsewhere", INTO(record)},
+    {"--record-limit", "BYTES", "on the operations in that file (default: 4 GiB)",
+     INTO(record_limit), 1, INT64_MAX},
+    {"--reproducer", "FOLDER", "for a mismatch's program and inputs (default: tenon-diff)",
+     INTO(reproducer)},
+    {NULL},
+};
+
+const Command diff_command = {
+    .name = "diff",
+    .summary = "Run a program on two devices, and find the first operation at which they part.",
+    .operands = TAKES_PROGRAM_AND_INPUTS,
+    .options = {own_options, input_options, program_options, device_options, compiling_options,
+                dump_options, common_options},
+    .execute = execute,
+};

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/elements.h"
+#include "cli/base/memory.h"
+
 Datum *create_datum(tenon_shape shape, const void *data) {
     size_t bytes = tenon_shape_bytes(shape);
     Datum *datum = allocate(1, sizeof *datum);
@@ -97,8 +100,4 @@ Datum *change_parts(Datum *datum, PartChange *change) {
         tenon_element_set(part, changed->data + at,
                           change(tenon_element_get(part, datum->data + at), part));
     return changed;
-}
-
-double smallest_normal_of(tenon_type type) {
-    return ldexp(1, 1 - tenon_type_describe(tenon_type_of_part(type))->bias);
 }

@@ -3,7 +3,7 @@
 #ifndef TENON_DIFF_DATUM_H
 #define TENON_DIFF_DATUM_H
 
-#include "cli/closeness.h"
+#include "cli/base/json.h"
 #include "tenon/plugin.h"
 
 typedef const tenon_value Value;
@@ -53,6 +53,5 @@ int64_t find_nan(const Datum *datum);
 // A copy with each float, or part of a complex number, changed. Other types are left as they are.
 typedef double PartChange(double part, tenon_type type);
 Datum *change_parts(Datum *datum, PartChange *change);
-double smallest_normal_of(tenon_type type);
 
 #endif

@@ -2,14 +2,13 @@
 
 #include "diff/finding.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/arrays.h"
+#include "cli/base/markup.h"
+#include "cli/usage/options.h"
 #include "diff/side.h"
 
 #define DEFAULT_FOLDER "tenon-diff"
@@ -23,32 +22,24 @@ void release_finding(Finding *finding) {
 }
 
 // Unless one is named, a folder that is new, so that no earlier reproducer is lost.
-static char *make_folder(const char *named) {
-    char *folder =
-        format_text("%s%s", named && *named == '-' ? "./" : "", named ? named : DEFAULT_FOLDER);
-    bool is_made = mkdir(folder, 0777) == 0;
-    for (int number = 2; !is_made && !named && errno == EEXIST; number++) {
+static char *make_folder(Save *save, const char *named) {
+    if (named) {
+        save_folder(save, named);
+        return format_text("%s%s", *named == '-' ? "./" : "", named);
+    }
+    char *folder = format_text(DEFAULT_FOLDER);
+    for (int number = 2; !save_new_folder(save, folder); number++) {
         free(folder);
         folder = format_text(DEFAULT_FOLDER "-%d", number);
-        is_made = mkdir(folder, 0777) == 0;
     }
-    if (is_made || errno == EEXIST) {
-        char *inside = format_text("%s/.", folder);
-        is_made = access(inside, W_OK) == 0;
-        free(inside);
-    }
-    if (is_made)
-        return folder;
-    print_warning("cannot write the reproducer in %s: %s", folder, strerror(errno));
-    free(folder);
-    return NULL;
+    return folder;
 }
 
-static void write_text(void *path, const char *title, const char *text) {
-    write_whole_file(path, &(Bytes){(char *)text, strlen(text)}, 1);
+static void save_text(void *save, const char *title, const char *text) {
+    save_bytes(save, text, strlen(text));
 }
 
-static void write_inputs(const char *path, const Finding *finding) {
+static void save_inputs(Save *save, const Finding *finding) {
     int count = tenon_program_parameter_count(finding->program);
     Arrays arrays = {allocate(count, sizeof(Array)), count};
     for (int i = 0; i < count; i++) {
@@ -56,69 +47,51 @@ static void write_inputs(const char *path, const Finding *finding) {
         arrays.at[i] = create_array(shape);
         memcpy(arrays.at[i].data, finding->inputs[i]->data, tenon_shape_bytes(shape));
     }
-    write_npz(path, &arrays);
+    Bytes archive = encode_npz(&arrays);
+    save_bytes(save, archive.data, archive.size);
+    free(archive.data);
     release_arrays(&arrays);
 }
 
-// After a space, and quoted unless a shell would take it as it is.
-static void put_word(FILE *to, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:";
-    if (*word && !word[strspn(word, plain)]) {
-        fprintf(to, " %s", word);
-        return;
+static json_t *json_command(const Finding *finding, const char *program, const char *inputs,
+                            tenon_options options) {
+    Draft draft;
+    FILE *command = start_draft(&draft);
+    fputs("tenon diff", command);
+    put_shell_word(command, program);
+    put_shell_word(command, inputs);
+    const char *device = text_field(finding->facts, "device");
+    options.reference = strcmp(device, REFERENCE_NAME) == 0;
+    if (!options.reference) {
+        fputs(" --device", command);
+        put_shell_word(command, device);
     }
-    fputs(" '", to);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\''", to);
-        else
-            fputc(*word, to);
-    }
-    fputc('\'', to);
-}
-
-static void put_device(FILE *to, const json_t *facts, const tenon_options *options) {
-    const char *device = json_string_value(json_object_get(facts, "device"));
-    if (device && strcmp(device, REFERENCE_NAME) != 0) {
-        fputs(" --device", to);
-        put_word(to, device);
-    } else {
-        fputs(" --reference", to);
-    }
-    if (options->threads > 0)
-        fprintf(to, " --threads %d", options->threads);
-    if (options->autotune_level >= 0)
-        fprintf(to, " --autotune-level %d", options->autotune_level);
-    if (options->exact)
-        fputs(" --exact", to);
-    if (options->deterministic)
-        fputs(" --deterministic", to);
+    if (!finding->is_whole)
+        options = options_for_parts(options);
+    put_compiling_options(command, &options);
+    char *text = end_draft(&draft).data;
+    json_t *json = json_text(text);
+    free(text);
+    return json;
 }
 
 json_t *write_reproducer(const Finding *finding, const Arguments *arguments) {
-    char *folder = make_folder(arguments->reproducer);
-    if (!folder)
-        return json_null();
+    Save save = {0};
+    char *folder = make_folder(&save, arguments->reproducer);
     char *program = format_text("%s/program.hlo", folder);
     char *inputs = format_text("%s/inputs.npz", folder);
     tenon_error error;
-    require(tenon_program_print(finding->program, write_text, program, &error), &error);
-    write_inputs(inputs, finding);
-
-    Bytes command = {0};
-    FILE *to = open_memstream(&command.data, &command.size);
-    if (!to)
-        fail(EXIT_FAILED, "out of memory");
-    fputs("tenon diff", to);
-    put_word(to, program);
-    put_word(to, inputs);
-    put_device(to, finding->facts, &arguments->options);
-    if (fclose(to) != 0)
-        fail(EXIT_FAILED, "out of memory");
-    json_t *facts = json_pack("{s:o, s:o, s:o}", "program", json_text(program), "inputs",
-                              json_text(inputs), "command", json_text(command.data));
-    free(command.data);
+    save_file(&save, program);
+    require(tenon_program_print(finding->program, save_text, &save, &error), &error);
+    save_file(&save, inputs);
+    save_inputs(&save, finding);
+    json_t *facts = json_null();
+    if (finish_save(&save, &error) == TENON_OK)
+        facts =
+            json_pack("{s:o, s:o, s:o}", "program", json_text(program), "inputs", json_text(inputs),
+                      "command", json_command(finding, program, inputs, arguments->options));
+    else
+        print_warning("there is no reproducer: %s", error.message);
     free(inputs);
     free(program);
     free(folder);

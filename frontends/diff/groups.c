@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/base/memory.h"
+#include "cli/base/messages.h"
+#include "diff/extract.h"
 #include "diff/noise.h"
 
 // Noisy runs that must fail to explain a difference: while searching, and for the group at the end.
@@ -168,7 +171,8 @@ static int narrow(const Suspect *suspect, Node **nodes, int count) {
 static Finding try_whole(const Suspect *suspect, Datum *const *inputs, Outputs outputs) {
     Part part = whole_graph(suspect->graph);
     Finding finding = {find_unexplained(suspect->side, &part, inputs, outputs, FINAL_TRIALS),
-                       .inputs = copy_list(inputs, part.input_count)};
+                       .inputs = copy_list(inputs, part.input_count),
+                       .is_whole = suspect->is_entry};
     tenon_error error;
     if (suspect->is_entry) // a copy, with the program's own aliases
         require(tenon_program_inline(suspect->side->program, &finding.program, &error), &error);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/base/elements.h"
+#include "diff/extract.h"
 #include "diff/rounding.h"
 #include "diff/traces.h"
 

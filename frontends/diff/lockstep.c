@@ -4,25 +4,20 @@
 
 #include <stdlib.h>
 
+#include "diff/extract.h"
+#include "diff/judging.h"
 #include "diff/rounding.h"
 
 const char *other_name(const Lockstep *lockstep) {
     return lockstep->other ? lockstep->other->name : lockstep->record->device;
 }
 
-static bool is_exact(const Side *side) {
-    return side->options.exact || side->options.reference;
-}
-
 static void note_wrong(Lockstep *lockstep, Node *node, Datum *const *operands, json_t *facts,
                        const char *culprit) {
     json_object_update_new(facts, json_place(node, lockstep->walker.within));
     json_object_set_new(facts, "device", json_text(culprit));
-    Datum **inputs = create_list(node->operand_count);
-    for (int i = 0, count = 0; i < node->operand_count; i++)
-        if (takes_operand(node, i))
-            inputs[count++] = retain_datum(operands[i]);
-    lockstep->wrong = (Finding){facts, extract_operation(lockstep->tested->program, node), inputs};
+    lockstep->wrong = (Finding){facts, extract_operation(lockstep->tested->program, node),
+                                taken_operands(node, operands)};
     lockstep->walker.has_stopped = true;
 }
 

@@ -1,5 +1,6 @@
 // Follows NaNs from where they are made, since many are masked and never reach a result.
 
+#include "cli/running/mismatch.h"
 #include "diff/rounding.h"
 #include "diff/traces.h"
 

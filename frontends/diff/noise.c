@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/base/elements.h"
+#include "cli/base/memory.h"
+#include "cli/running/mismatch.h"
 #include "diff/rounding.h"
 
 // In last places: what is added to each result, and what any output may be off by without a trial.

@@ -3,8 +3,7 @@
 #ifndef TENON_DIFF_RECORD_H
 #define TENON_DIFF_RECORD_H
 
-#include <stdio.h>
-
+#include "cli/base/messages.h"
 #include "cli/mapping.h"
 #include "diff/finding.h"
 #include "diff/side.h"

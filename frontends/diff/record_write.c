@@ -1,13 +1,9 @@
-// Writes a record. It grows in a file that has no name, so a failure leaves nothing behind.
+// Writes a record, as the program runs one operation at a time.
 
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "cli/base/saving.h"
 #include "conform/tolerance.h"
 #include "diff/record.h"
 #include "diff/rounding.h"
@@ -21,34 +17,13 @@ enum { SMALL_BYTES = 64 };
 typedef struct Recorder {
     Walker walker;
     Side *side, *reference;
-    const char *path;
-    FILE *file;
+    Save save;
     size_t size, limit;
     int64_t operations;
 } Recorder;
 
-static _Noreturn void fail_to_write(const char *path) {
-    fail(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
-}
-
-// On the disk that is to hold the record, which the folder for temporary files may not be.
-static FILE *open_draft(const char *path) {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return tmpfile();
-    char *folder = format_text("%s", path);
-    char *name = format_text("%s/.tenon-XXXXXX", dirname(folder));
-    int file = mkstemp(name);
-    if (file >= 0)
-        unlink(name);
-    free(name);
-    free(folder);
-    return file < 0 ? NULL : fdopen(file, "w+b");
-}
-
 static void put(Recorder *recorder, const void *bytes, size_t size) {
-    if (fwrite(bytes, 1, size, recorder->file) != size)
-        fail_to_write(recorder->path);
+    save_bytes(&recorder->save, bytes, size);
     recorder->size += size;
 }
 
@@ -105,6 +80,7 @@ static Datum **record_operation(Walker *walker, Node *node, Datum *const *operan
     for (int i = 0; entry == ENTRY_HASHED && i < node->result_count; i++)
         put_word(recorder, hash_of_datum(results[i]));
     recorder->operations += !walker->has_stopped;
+    walker->has_stopped |= recorder->save.error.status != TENON_OK;
     return results;
 }
 
@@ -113,8 +89,7 @@ static void put_header(Recorder *recorder, Datum *const *inputs, const Finding *
     json_t *header = json_subject(side->program, inputs);
     json_object_update_new(header, json_pack("{s:s, s:o, s:b, s:O?}", "tenon", tenon_version(),
                                              "device", json_text(side->name), "exact",
-                                             side->options.exact || side->options.reference,
-                                             "wrong_group", wrong_group->facts));
+                                             is_exact(side), "wrong_group", wrong_group->facts));
     char *text = json_dumps(header, JSON_COMPACT);
     if (!text)
         fail(EXIT_FAILED, "out of memory");
@@ -126,37 +101,26 @@ static void put_header(Recorder *recorder, Datum *const *inputs, const Finding *
     json_decref(header);
 }
 
-static void publish(Recorder *recorder) {
-    if (fflush(recorder->file) != 0)
-        fail_to_write(recorder->path);
-    char *draft = mmap(NULL, recorder->size, PROT_READ, MAP_SHARED, fileno(recorder->file), 0);
-    if (draft == MAP_FAILED)
-        fail_to_write(recorder->path);
-    uint64_t checksum = hash_of_bytes(draft, recorder->size);
-    Bytes pieces[] = {{draft, recorder->size}, {(char *)&checksum, sizeof checksum}};
-    write_whole_file(recorder->path, pieces, 2);
-    munmap(draft, recorder->size);
-    fclose(recorder->file);
-    recorder->size += sizeof checksum;
+static void finish_record(Recorder *recorder) {
+    Bytes so_far = saved_bytes(&recorder->save);
+    if (so_far.data)
+        put_word(recorder, hash_of_bytes(so_far.data, so_far.size));
+    tenon_error error;
+    require(finish_save(&recorder->save, &error), &error);
 }
 
 json_t *write_record(const Arguments *arguments, Side *side, Side *reference, Datum *const *inputs,
                      Datum *const *results, const Finding *wrong_group) {
-    Recorder recorder = {{.operate = record_operation},
-                         side,
-                         reference,
-                         arguments->record,
-                         open_draft(arguments->record)};
-    if (!recorder.file)
-        fail_to_write(recorder.path);
+    Recorder recorder = {{.operate = record_operation}, side, reference};
+    save_file(&recorder.save, arguments->record);
     Part entry = whole_graph(tenon_program_graph(side->program));
     put_header(&recorder, inputs, wrong_group);
     put_arrays(&recorder, results, entry.output_count);
     recorder.limit = recorder.size;
     recorder.limit += arguments->record_limit ? arguments->record_limit : DEFAULT_LIMIT;
     release_list(walk_part(&recorder.walker, &entry, inputs), entry.output_count);
-    publish(&recorder);
-    return json_pack("{s:o, s:I, s:I, s:b}", "record", json_text(recorder.path), "bytes",
+    finish_record(&recorder);
+    return json_pack("{s:o, s:I, s:I, s:b}", "record", json_text(arguments->record), "bytes",
                      (json_int_t)recorder.size, "operations", (json_int_t)recorder.operations,
                      "complete", !recorder.walker.has_stopped);
 }

@@ -1,4 +1,4 @@
-// How each operation may round, and whether two devices' results for one differ by more.
+// How each operation may round.
 
 #ifndef TENON_DIFF_ROUNDING_H
 #define TENON_DIFF_ROUNDING_H
@@ -23,17 +23,5 @@ double term_count(Node *sum);
 
 // A sum's result for its operands' absolute values.
 Datum *sum_of_sizes(Side *side, Node *sum, Datum *const *operands);
-
-// One operation, its operands, and the devices that may be asked how much it rounds.
-typedef struct Hearing {
-    Node *node;
-    Datum *const *operands;
-    Side *fast, *reference;
-    bool is_exact; // so that subnormals may not be flushed
-    bool is_final; // what is wanted is the reference's, so its other answers are right too
-} Hearing;
-
-// Describes the first result that is beyond the tolerance, or returns NULL.
-json_t *judge_operation(const Hearing *hearing, Datum *const *found, Datum *const *wanted);
 
 #endif

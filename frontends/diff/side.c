@@ -2,11 +2,11 @@
 
 #include "diff/side.h"
 
-#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 
-#include "cli/arrays.h"
+#include "cli/running/compiled.h"
+#include "diff/extract.h"
 
 typedef struct Piece {
     const void *key; // a node or a graph
@@ -14,12 +14,15 @@ typedef struct Piece {
     tenon_executable *executable;
 } Piece;
 
-Side create_side(tenon_device *device, tenon_options options, tenon_program *program) {
-    // These are demands on the whole program, which its parts need not meet.
+tenon_options options_for_parts(tenon_options options) {
     options.strict_donation = false;
     options.memory_limit = -1;
-    return (Side){options.reference ? REFERENCE_NAME : tenon_device_name(device), device, options,
-                  program};
+    return options;
+}
+
+Side create_side(tenon_device *device, tenon_options options, tenon_program *program) {
+    const char *name = options.reference ? REFERENCE_NAME : tenon_device_name(device);
+    return (Side){name, device, options_for_parts(options), program};
 }
 
 static void release_piece(void *item) {
@@ -29,9 +32,8 @@ static void release_piece(void *item) {
     free(piece);
 }
 
-void clear_side(Side *side) {
+void release_side(Side *side) {
     tdestroy(side->compiled, release_piece);
-    side->compiled = NULL;
 }
 
 static Datum *read_result(tenon_buffer *buffer, tenon_shape shape) {
@@ -74,68 +76,11 @@ Datum **run_executable(const Side *side, const tenon_program *program, tenon_exe
     return results;
 }
 
-static tenon_executable *compile(const Side *side, tenon_program *program) {
-    tenon_executable *executable;
-    tenon_error error;
-    tenon_status status = tenon_compile(side->device, program, &side->options, &executable, &error);
-    require(status == TENON_NOT_FOUND ? TENON_INVALID : status, &error);
-    return executable;
-}
-
 Datum **run_program(const Side *side, tenon_program *program, Datum *const *inputs) {
-    tenon_executable *executable = compile(side, program);
+    tenon_executable *executable = compile_for(side->device, program, &side->options);
     Datum **results = run_executable(side, program, executable, inputs);
     tenon_executable_release(executable);
     return results;
-}
-
-tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt) {
-    excerpt.size = sizeof excerpt;
-    tenon_program *part;
-    tenon_error error;
-    require(tenon_program_extract(program, &excerpt, &part, &error), &error);
-    return part;
-}
-
-// A reduction is compiled far better if its initial value is known to be the identity.
-static bool is_identity(Value *value) {
-    if (!is_constant(value) || value->shape.rank > 0)
-        return false;
-    double number = tenon_element_get(value->shape.type, value->node->literal);
-    return !is_inexact_type(value->shape.type) || number == 0 || number == 1 || isinf(number);
-}
-
-bool takes_operand(Node *node, int position) {
-    for (int i = 0; i < position; i++)
-        if (node->operands[i] == node->operands[position])
-            return false;
-    return node->body_count == 0 || !is_identity(node->operands[position]);
-}
-
-tenon_program *extract_operation(tenon_program *program, Node *node) {
-    Value **parameters = allocate(node->operand_count, sizeof(Value *));
-    tenon_excerpt excerpt = {
-        .parameters = parameters, .result_count = node->result_count, .results = node->results};
-    for (int i = 0; i < node->operand_count; i++)
-        if (takes_operand(node, i))
-            parameters[excerpt.parameter_count++] = node->operands[i];
-    tenon_program *part = extract_program(program, excerpt);
-    free((void *)parameters);
-    return part;
-}
-
-tenon_program *extract_body(tenon_program *program, Graph *body) {
-    bool *donors = allocate(body->parameter_count, sizeof *donors);
-    for (int i = 0; i < body->parameter_count; i++)
-        donors[i] = true;
-    tenon_program *part =
-        extract_program(program, (tenon_excerpt){.parameter_count = body->parameter_count,
-                                                 .parameters = body->parameters,
-                                                 .result_count = body->result_count,
-                                                 .results = body->results,
-                                                 .donors = donors});
-    free(donors);
-    return part;
 }
 
 static int by_key(const void *left, const void *right) {
@@ -151,7 +96,7 @@ static const Piece *find_piece(const Side *side, const void *key) {
 
 static const Piece *add_piece(Side *side, const void *key, tenon_program *program) {
     Piece *piece = allocate(1, sizeof *piece);
-    *piece = (Piece){key, program, compile(side, program)};
+    *piece = (Piece){key, program, compile_for(side->device, program, &side->options)};
     if (!tsearch(piece, &side->compiled, by_key))
         fail(EXIT_FAILED, "out of memory");
     return piece;
@@ -161,12 +106,9 @@ Datum **run_operation(Side *side, Node *node, Datum *const *operands) {
     const Piece *piece = find_piece(side, node);
     if (!piece)
         piece = add_piece(side, node, extract_operation(side->program, node));
-    Datum **inputs = create_list(node->operand_count);
-    for (int i = 0, count = 0; i < node->operand_count; i++)
-        if (takes_operand(node, i))
-            inputs[count++] = operands[i];
+    Datum **inputs = taken_operands(node, operands);
     Datum **results = run_executable(side, piece->program, piece->executable, inputs);
-    free(inputs);
+    release_list(inputs, node->operand_count);
     return results;
 }
 

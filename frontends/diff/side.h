@@ -15,9 +15,15 @@ typedef struct Side {
     void *compiled;         // a search tree of executables, by the nodes or graphs that they run
 } Side;
 
+// Without the demands on a whole program, which its parts need not meet.
+tenon_options options_for_parts(tenon_options options);
+
 Side create_side(tenon_device *device, tenon_options options, tenon_program *program);
-// Releases what it has compiled. It may be used again.
-void clear_side(Side *side);
+void release_side(Side *side);
+
+static inline bool is_exact(const Side *side) {
+    return side->options.exact || side->options.reference;
+}
 
 // The lists that these return are the caller's.
 Datum **run_executable(const Side *side, const tenon_program *program, tenon_executable *executable,
@@ -26,11 +32,5 @@ Datum **run_program(const Side *side, tenon_program *program, Datum *const *inpu
 Datum **run_operation(Side *side, Node *node, Datum *const *operands);
 // Compiled as one, with its parameters donated as a loop's state is.
 Datum **run_body(Side *side, Graph *body, Datum *const *inputs);
-
-// A program of the one node. Its parameters are those operands that it takes.
-tenon_program *extract_operation(tenon_program *program, Node *node);
-bool takes_operand(Node *node, int position);
-tenon_program *extract_body(tenon_program *program, Graph *body);
-tenon_program *extract_program(tenon_program *program, tenon_excerpt excerpt);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TENON_DIFF_VERDICT_H
 #define TENON_DIFF_VERDICT_H
 
-#include "cli/cli.h"
+#include "cli/base/json.h"
 
 void print_comparison(const json_t *report);
 void print_recording(const json_t *report);

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "cli/base/memory.h"
+
 // The values of one graph, by id. Each is released after its last use.
 typedef struct Frame {
     Datum **values;

@@ -4,32 +4,11 @@ import json
 import os
 import subprocess
 
-import numpy as np
 import pytest
 from conftest import BUILD, ROOT
+from data_files import SUBTRACT, X, Y, write_identity
 
-SUBTRACT = """HloModule m, input_output_alias={ {}: (0, {}, may-alias) }
-ENTRY e {
-  x.1 = f32[2,3] parameter(0)
-  y.1 = f32[2,3] parameter(1)
-  ROOT r = f32[2,3] subtract(x.1, y.1)
-}"""
-X = np.arange(6, dtype=np.float32).reshape(2, 3)
-Y = np.ones((2, 3), np.float32)
-
-
-@pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "p.hlo").write_text(SUBTRACT)
-    np.savez("in.npz", X, Y)
-
-
-def write_identity(shapes):
-    lines = [f"p{i} = {shape} parameter({i})" for i, shape in enumerate(shapes)]
-    names = ", ".join(f"p{i}" for i in range(len(shapes)))
-    with open("p.hlo", "w") as file:
-        file.write("\n".join(["ENTRY e {", *lines, f"r = ({', '.join(shapes)}) tuple({names}) }}"]))
+pytestmark = pytest.mark.usefixtures("subtraction")
 
 
 def test_run_prints_results(tenon):
@@ -49,6 +28,10 @@ def test_run_prints_results(tenon):
         ("run p.hlo --threads many", 2, "expected --threads to be a whole number"),
         ("run p.hlo in.npz -o", 2, "expected FILE after --output"),
         ("run p.hlo in.npz -o nowhere/out.npz", 2, "cannot write nowhere/out.npz"),
+        ("run p.hlo in.npz -o nowhere/", 2, "cannot write nowhere/: Is a directory"),
+        ("run p.hlo --json=1", 2, "--json takes no value"),
+        ("conform -j0", 2, "expected --jobs to be a whole number from 1 to 256, found '0'"),
+        ("conform --dump passes", 2, "has no option --dump"),
         ("run in.npz p.hlo", 2, "in.npz holds arrays, not a program"),
         (
             "run p.hlo in.npz --device tpu",
@@ -61,6 +44,10 @@ def test_run_prints_results(tenon):
 def test_wrong_usage(tenon, words, status, message):
     done = tenon(*words.split(), status=status)
     assert message in done.stderr and done.stdout == ""
+
+
+def test_standard_input_is_read_once(tenon):
+    assert "'-' is given twice" in tenon("run", "-", "-", input=SUBTRACT, status=2).stderr
 
 
 def test_a_malformed_program(tenon, tmp_path):
@@ -176,6 +163,7 @@ def test_a_plugin_that_was_only_half_copied(tenon, tmp_path):
 @pytest.mark.parametrize("command", ["devices", "info", "run", "bench", "plan", "compile"])
 def test_help(tenon, command):
     assert tenon(command, "--help").stdout.startswith(f"Usage: tenon {command}")
+    assert tenon("help", command).stdout == tenon(command, "-h").stdout
     assert command in tenon("--help").stdout
 
 

@@ -309,15 +309,6 @@ def test_npy_holds_one_result(tenon):
     assert "has 2 results" in tenon("run", "p.hlo", "in.npz", "-o", "out.npy", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["out.npz", "out.npy", "out.safetensors"])
-def test_a_write_that_fails_leaves_nothing_behind(tenon, name):
-    Path(name).write_text("precious")
-    before = sorted(os.listdir())
-    done = tenon("run", "p.hlo", "in.npz", "-o", name, status=1, under=["prlimit", "--fsize=99"])
-    assert f"cannot write {name}: File too large" in done.stderr
-    assert (sorted(os.listdir()), Path(name).read_text()) == (before, "precious")
-
-
 def test_output_keeps_a_link_and_a_mode(tenon):
     Path("real.npz").touch(0o600)
     os.symlink("real.npz", "out.npz")

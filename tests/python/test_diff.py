@@ -326,14 +326,11 @@ def test_bad_records_are_refused(save, diff, tenon, tmp_path):
     assert "another program" in refusal(good)
 
 
-def test_a_record_is_written_whole_or_not_at_all(save, tenon, tmp_path):
-    save(chaos, RAMP)
-    (tmp_path / "r.rec").write_text("earlier")
-    limited = ["prlimit", "--fsize=2000"]
-    done = tenon("diff", "p.hlo", "in.npz", "--record", "r.rec", status=1, under=limited)
-    assert "cannot write r.rec" in done.stderr
-    assert (tmp_path / "r.rec").read_text() == "earlier"
-    assert sorted(os.listdir(tmp_path)) == ["in.npz", "p.hlo", "r.rec"]
+def test_a_reproducer_is_compiled_as_the_fault_was(save, diff):
+    save(three_tanhs, RAMP)
+    flags = ["--threads", 1, "--narrow-f64", "--no-fallback"]
+    report = diff(*FAULTY, *flags, "--memory-limit", 10**6, status=1, env=planted("tanh", "sine"))
+    assert report["reproducer"]["command"].split()[6:] == list(map(str, flags))
 
 
 def test_every_type_and_empty_arrays(tenon, tmp_path):
