@@ -42,8 +42,8 @@ void ask_library(Build *build, Problem *problem, Algorithms *algorithms) {
     algorithms->count = 0;
     // A machine that only compiles need not have the libraries.
     if (opened != TENON_OK ? is_present(backend) : status != TENON_UNSUPPORTED)
-        warn(&build->warnings, "generated kernels stand in for %s: %s", library->name,
-             error.message);
+        warnings_add(&build->warnings, "generated kernels stand in for %s: %s", library->name,
+                     error.message);
 }
 
 tenon_status prepare_libraries(tenon_backend *backend, const Recipe *recipe, tenon_error *error) {

@@ -172,7 +172,7 @@ tenon_status compile_modules(Build *build, tenon_error *error) {
     for (int i = 0; i < build->module_count; i++) {
         const Warnings *warnings = &build->batches[i].warnings;
         for (int k = 0; k < warnings->count; k++)
-            warn(&build->warnings, "%s", warnings->at[k]);
+            warnings_add(&build->warnings, "%s", warnings->at[k]);
         TRY(load_batch(build, i, error));
     }
     return TENON_OK;

@@ -34,7 +34,7 @@ static bool find_entry(DiskCache cache, const char *key, Path *path) {
     int length = snprintf(path->text, sizeof path->text, "%s%s/%s/%016" PRIx64, folder, below,
                           cache.kind, hash_of(key, strlen(key)));
     if (length >= PATH_MAX - MAX_SUFFIX)
-        warn(cache.warnings, "the cache is not used: its folder's name is too long");
+        warnings_add(cache.warnings, "the cache is not used: its folder's name is too long");
     return length < PATH_MAX - MAX_SUFFIX;
 }
 
@@ -85,10 +85,10 @@ static size_t find_value(const char *file, size_t size, const char *key) {
 static void set_aside(DiskCache cache, const Path *path) {
     Path aside = with_suffix(*path, ".damaged");
     if (rename(path->text, aside.text) == 0)
-        warn(cache.warnings, "a damaged file in the cache was set aside as %s", aside.text);
+        warnings_add(cache.warnings, "a damaged file in the cache was set aside as %s", aside.text);
     else if (errno != ENOENT)
-        warn(cache.warnings, "%s is damaged, and cannot be set aside: %s", path->text,
-             strerror(errno));
+        warnings_add(cache.warnings, "%s is damaged, and cannot be set aside: %s", path->text,
+                     strerror(errno));
 }
 
 char *disk_cache_read(DiskCache cache, const char *key, size_t *out_size) {
@@ -150,8 +150,8 @@ void disk_cache_write(DiskCache cache, const char *key, const void *value, size_
     if (descriptor >= 0 && write_entry(descriptor, key, value, size) &&
         rename(draft.text, path.text) == 0)
         return;
-    warn(cache.warnings, "cannot write to the cache in %.*s: %s",
-         (int)(strrchr(path.text, '/') - path.text), path.text, strerror(errno));
+    warnings_add(cache.warnings, "cannot write to the cache in %.*s: %s",
+                 (int)(strrchr(path.text, '/') - path.text), path.text, strerror(errno));
     if (descriptor >= 0)
         unlink(draft.text);
 }

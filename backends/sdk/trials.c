@@ -170,8 +170,8 @@ static tenon_status take_turn(Trials *trials, const Candidate *candidate, const 
     return trials->level >= CHECKED_LEVEL ? check_turn(trials, finding, error) : TENON_OK;
 }
 
-tenon_status try_candidate(Trials *trials, const Candidate *candidate, tenon_trial *trial,
-                           char *detail, size_t detail_size, tenon_error *error) {
+tenon_status trials_try(Trials *trials, const Candidate *candidate, tenon_trial *trial,
+                        char *detail, size_t detail_size, tenon_error *error) {
     Finding finding = {trial, detail, detail_size};
     tenon_error failure;
     trial->fate = TENON_FATE_SLOWER;

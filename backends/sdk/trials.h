@@ -27,8 +27,8 @@ tenon_status trials_begin(Trials *trials, tenon_error *error);
 
 // Sets the trial's fate, as TENON_FATE_SLOWER for a candidate that may win. It fails only if the
 // device is lost.
-tenon_status try_candidate(Trials *trials, const Candidate *candidate, tenon_trial *trial,
-                           char *detail, size_t detail_size, tenon_error *error);
+tenon_status trials_try(Trials *trials, const Candidate *candidate, tenon_trial *trial,
+                        char *detail, size_t detail_size, tenon_error *error);
 
 // Also after trials_begin has failed.
 void trials_end(Trials *trials);

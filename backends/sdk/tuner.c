@@ -8,6 +8,8 @@
 #include "sdk/disk_cache.h"
 #include "sdk/trials.h"
 
+enum { MAX_NAME_LENGTH = 240 };
+
 typedef struct Choice {
     struct Choice *next;
     char *key;
@@ -85,7 +87,7 @@ static void release_choice(Choice *choice) {
 
 // With no memory for it, the choice is just made again next time.
 static void remember(const Tuning *tuning) {
-    char entry[256];
+    char entry[sizeof "4 " + MAX_NAME_LENGTH];
     snprintf(entry, sizeof entry, "%d %s", tuning->level,
              tuning->contest->candidates[tuning->verdict->winner].name);
     disk_cache_write(tuning->cache, tuning->key, entry, strlen(entry));
@@ -127,15 +129,15 @@ static tenon_status try_all(const Tuning *tuning, Trials *trials, int *out_best,
         tenon_trial *trial = &verdict->trials[i];
         if (!may_run(tuning, i))
             continue;
-        if (try_candidate(trials, &contest->candidates[i], trial, verdict->details[i],
-                          sizeof verdict->details[i], error) != TENON_OK)
+        if (trials_try(trials, &contest->candidates[i], trial, verdict->details[i],
+                       sizeof verdict->details[i], error) != TENON_OK)
             return report_lost_device(tuning, trial->candidate, error);
         if (trial->fate == TENON_FATE_SLOWER &&
             (*out_best < 0 || trial->microseconds < verdict->trials[*out_best].microseconds))
             *out_best = i;
         else if (trial->fate != TENON_FATE_SLOWER && trial->fate != TENON_FATE_FAILED)
-            warn(tuning->cache.warnings, "%s was left out for %s: %s", trial->candidate,
-                 contest->operation, trial->detail);
+            warnings_add(tuning->cache.warnings, "%s was left out for %s: %s", trial->candidate,
+                         contest->operation, trial->detail);
     }
     return TENON_OK;
 }
@@ -146,8 +148,8 @@ static void fall_back(const Tuning *tuning, const char *cause) {
     bool is_disproved = fate == TENON_FATE_WRONG || fate == TENON_FATE_OUT_OF_BOUNDS;
     const Candidate *taken =
         is_disproved ? contest->reference : &contest->candidates[contest->fallback];
-    warn(tuning->cache.warnings, "%s is not tuned, and uses %s: %s", contest->operation,
-         taken->name, cause);
+    warnings_add(tuning->cache.warnings, "%s is not tuned, and uses %s: %s", contest->operation,
+                 taken->name, cause);
     declare_winner(tuning->verdict, is_disproved ? -1 : contest->fallback);
 }
 
@@ -201,9 +203,23 @@ static int open_report(const Tuning *tuning) {
     return first;
 }
 
+static bool is_well_formed(const Contest *contest) {
+    for (int i = 0; i < MIN(contest->candidate_count, MAX_CANDIDATES); i++)
+        if (strlen(contest->candidates[i].name) > MAX_NAME_LENGTH)
+            return false;
+    return contest->candidate_count <= MAX_CANDIDATES && contest->fallback >= 0 &&
+           contest->fallback < contest->candidate_count && contest->result >= 0 &&
+           contest->result < contest->buffer_count;
+}
+
 tenon_status tune(Tuner *tuner, const Rig *rig, const Contest *contest,
                   const tenon_options *options, Verdict *verdict, Warnings *warnings,
                   tenon_error *error) {
+    if (!is_well_formed(contest))
+        return plugin_fail(error, TENON_INVALID,
+                           "the contest for %.300s needs 1 to %d candidates with names of at most "
+                           "%d bytes, a fallback among them, and a result among its buffers",
+                           contest->operation, MAX_CANDIDATES, MAX_NAME_LENGTH);
     Tuning tuning = {tuner,
                      rig,
                      contest,

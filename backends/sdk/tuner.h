@@ -85,7 +85,7 @@ static inline int tuner_level(const Tuner *tuner, const tenon_options *options) 
     return options->autotune_level < 0 ? tuner->default_level : options->autotune_level;
 }
 
-// It fails only if the device is lost, or a reference is needed and missing. With too little memory
+// It fails only if the device is lost, or the contest is malformed. With too little memory
 // it warns, and takes the fallback.
 tenon_status tune(Tuner *tuner, const Rig *rig, const Contest *contest,
                   const tenon_options *options, Verdict *verdict, Warnings *warnings,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void warn(Warnings *warnings, const char *format, ...) {
+void warnings_add(Warnings *warnings, const char *format, ...) {
     char text[1024];
     va_list arguments;
     va_start(arguments, format);

@@ -15,7 +15,7 @@ typedef struct Warnings {
 } Warnings;
 
 // One that is there already is not added again.
-void warn(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
+void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 void warnings_release(Warnings *warnings);
 
 #endif

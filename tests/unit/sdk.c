@@ -92,3 +92,12 @@ Test(sdk, checking_with_no_reference_is_an_error) {
     cr_assert_eq(tune_doubling(wrong_and_rounded, NULL, &verdict, &error), TENON_INVALID);
     cr_expect_str_eq(error.message, "the contest for doubling has no reference");
 }
+
+Test(sdk, a_name_too_long_to_remember_is_an_error) {
+    char name[300] = "";
+    const Candidate candidates[] = {{"plain"}, {memset(name, 'x', sizeof name - 1)}};
+    Verdict verdict;
+    tenon_error error;
+    cr_assert_eq(tune_doubling(candidates, candidates, &verdict, &error), TENON_INVALID);
+    cr_expect(strstr(error.message, "names of at most 240 bytes"), "found: %s", error.message);
+}
