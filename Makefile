@@ -8,7 +8,7 @@ PYTHON_TOOLS := $(BUILD)/venv/bin
 C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.c[lu]')
 
 MAKEFLAGS += --no-print-directory
-.PHONY: build demo test package-check gpu-check gpu-bundle lint format clean
+.PHONY: build demo test package release-check package-check gpu-check gpu-bundle lint format clean
 
 build:
 	@scripts/install-packages build
@@ -36,6 +36,14 @@ test: $(BUILD)/venv/installed
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q tests/jax
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
+
+package: build
+	@scripts/install-packages package
+	cpack --config $(BUILD)/CPackConfig.cmake
+
+release-check: $(BUILD)/venv/installed package
+	@scripts/install-packages test release
+	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q tests/release --basetemp $(BUILD)/release
 
 package-check:
 	@scripts/install-packages build test

@@ -22,18 +22,30 @@ if(TENON_BUILD_COMMAND)
   install(TARGETS tenon-command)
 endif()
 
+# The demo is not among the documents, which small systems leave out.
+if(TENON_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/tenon)
+  install(FILES README.md LICENSE DESTINATION ${documents})
+  install(FILES cmake/debian/copyright DESTINATION ${documents})
+  install(DIRECTORY docs DESTINATION ${documents})
+  install(FILES examples/spirals.hlo examples/embed.c
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/tenon/examples)
+endif()
+
 # ---- find_package(Tenon) -------------------------------------------------------------------------
 
 set(package ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cmake/Tenon)
 set(installed_package ${CMAKE_INSTALL_LIBDIR}/cmake/Tenon)
-configure_file(cmake/TenonConfig.cmake.in ${package}/TenonConfig.cmake @ONLY)
-configure_file(cmake/TenonEmbed.cmake ${package}/TenonEmbed.cmake COPYONLY)
+foreach(name Config Embed Plugin)
+  configure_file(cmake/Tenon${name}.cmake ${package}/Tenon${name}.cmake COPYONLY)
+endforeach()
 # What is built against one version works with the later ones of the same major number.
 write_basic_package_version_file(${package}/TenonConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 export(EXPORT TenonTargets NAMESPACE Tenon:: FILE ${package}/TenonTargets.cmake)
 install(EXPORT TenonTargets NAMESPACE Tenon:: DESTINATION ${installed_package})
 install(FILES ${package}/TenonConfig.cmake ${package}/TenonConfigVersion.cmake
-              ${package}/TenonEmbed.cmake DESTINATION ${installed_package})
+              ${package}/TenonEmbed.cmake ${package}/TenonPlugin.cmake
+        DESTINATION ${installed_package})
 
 # ---- pkg-config ----------------------------------------------------------------------------------
 

@@ -10,8 +10,10 @@ target_link_libraries(tenon-core PUBLIC tenon-headers Threads::Threads ${CMAKE_D
 
 add_library(tenon SHARED)
 target_link_libraries(tenon PRIVATE tenon-core PUBLIC tenon-headers)
+tenon_place_library(tenon ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 # A wheel cannot hold links, so it would have a copy of the library under each name.
 if(NOT SKBUILD)
   set_target_properties(tenon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endif()
 add_library(Tenon::tenon ALIAS tenon)
+add_library(Tenon::headers ALIAS tenon-headers)

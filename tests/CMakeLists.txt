@@ -17,10 +17,22 @@ if(NOT TENON_BUILD_TESTS)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 add_subdirectory(plugins)
 add_dependencies(test-support tenon-cpu tenon-interp test-plugins)
+
+# Runs any range of random programs, and prints one: for long runs and for debugging.
+add_executable(random-programs random/main.c)
+target_link_libraries(random-programs PRIVATE test-support tenon-core)
+
+add_subdirectory(endurance)
+add_subdirectory(abi)
+
+if(NOT TENON_USE_CRITERION)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # A program of a folder's tests, in which each file is a suite. The rest is their environment.
 function(tenon_test_suites folder)
@@ -55,9 +67,4 @@ if(TENON_SANITIZE)
                        PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/gpusim)
 endif()
 
-# Runs any range of random programs, and prints one: for long runs and for debugging.
-add_executable(random-programs random/main.c)
-target_link_libraries(random-programs PRIVATE test-support tenon-core)
-
-add_subdirectory(endurance)
 add_subdirectory(fuzz)

@@ -1,5 +1,5 @@
 tenon_sources(sources . generate)
-add_library(tenon-gpu STATIC ${sources})
+add_library(tenon-gpu STATIC EXCLUDE_FROM_ALL ${sources})
 tenon_embed_text(tenon-gpu kernel_prelude generate/prelude.cu)
 target_link_libraries(tenon-gpu PUBLIC tenon-sdk ${CMAKE_DL_LIBS})
 
@@ -15,6 +15,9 @@ function(tenon_gpu_plugin name)
   list(FILTER folders EXCLUDE REGEX "^/usr/include")
   list(TRANSFORM folders REPLACE "/include$" "/lib" OUTPUT_VARIABLE libs)
   list(TRANSFORM folders REPLACE "/include$" "/lib64" OUTPUT_VARIABLE libs64)
-  set_target_properties(tenon-${name} PROPERTIES BUILD_RPATH "${libs};${libs64}"
-                        INSTALL_RPATH "${libs};${libs64}")
+  set(folders ${libs} ${libs64})
+  set_target_properties(tenon-${name} PROPERTIES BUILD_RPATH "${folders}")
+  # What is installed must not look in the build folder, where `make test` may have put them.
+  list(FILTER folders EXCLUDE REGEX "/vendor/nvidia/")
+  set_target_properties(tenon-${name} PROPERTIES INSTALL_RPATH "${folders}")
 endfunction()

@@ -1,0 +1,42 @@
+"""The installed headers, each alone, in every language and compiler that may include them."""
+
+import pytest
+from conftest import call
+
+STRICT = ["-fsyntax-only", "-pedantic-errors", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+DIALECTS = [
+    *((compiler, f"c{year}") for compiler in ("gcc", "clang") for year in (11, 17, "2x")),
+    *((compiler, f"c++{year}") for compiler in ("g++", "clang++") for year in (11, 14, 17, 20)),
+]
+
+# A macro is checked only where it is used.
+USES = {
+    "tenon.h": "int rank(void) { return TENON_MAX_RANK; }",
+    "plugin.h": """
+        bool has(const tenon_host *host) { return TENON_HAS(host, element_set); }
+        uint64_t types(void) { return TENON_BASIC_TYPES; }
+    """,
+}
+
+
+def check(folder, text, compiler, standard, *flags):
+    source = folder / ("use.cpp" if "++" in standard else "use.c")
+    source.write_text(text + "\n")
+    call(compiler, f"-std={standard}", *STRICT, *flags, source)
+
+
+@pytest.mark.parametrize("compiler, standard", DIALECTS)
+def test_the_public_headers(unpacked, tmp_path, compiler, standard):
+    assert {path.name for path in unpacked.glob("include/tenon/*.h")} == set(USES)
+    for name, use in USES.items():
+        text = f"#include <tenon/{name}>\n{use}"
+        check(tmp_path, text, compiler, standard, "-Wconversion", "-I", unpacked / "include")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_headers_of_the_sdk(unpacked, tmp_path, compiler):
+    flags = ["-I", unpacked / "include", "-I", unpacked / "include/tenon"]
+    names = [path.name for path in unpacked.glob("include/tenon/sdk/*.h")]
+    assert "tuner.h" in names
+    for name in names:
+        check(tmp_path, f'#include "sdk/{name}"', compiler, "c11", *flags)
