@@ -32,7 +32,7 @@ Expected read_expected(const char *path, Cases cases) {
     if (memchr(bytes.data, '\0', bytes.size))
         fail(EXIT_BAD_INPUT, "%s is not text in UTF-8", path);
     char *text = format_text("%.*s", (int)bytes.size, bytes.data);
-    char *rest = text + byte_order_mark_length(text, bytes.size);
+    char *rest = text + utf8_signature_length(text, bytes.size);
     for (int line = 1; rest; line++) {
         const char *pattern = trimmed(strsep(&rest, strchr(rest, '\n') ? "\n" : "\r"));
         if (!*pattern)

@@ -91,7 +91,7 @@ json_t *make_report(const Arguments *arguments, const Identity *device, Cases ca
 
 static json_t *read_report(const char *path) {
     Bytes bytes = read_whole_file(path);
-    size_t skipped = byte_order_mark_length(bytes.data, bytes.size);
+    size_t skipped = utf8_signature_length(bytes.data, bytes.size);
     json_error_t error;
     json_t *report = json_loadb(bytes.data + skipped, bytes.size - skipped, 0, &error);
     free(bytes.data);

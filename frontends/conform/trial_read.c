@@ -10,7 +10,7 @@
 #include "conform/trial.h"
 
 bool is_trial(const char *text, size_t size) {
-    size_t start = byte_order_mark_length(text, size);
+    size_t start = utf8_signature_length(text, size);
     return size - start > strlen(TRIAL_MARK) && starts_with(text + start, TRIAL_MARK);
 }
 

@@ -28,7 +28,7 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
-size_t byte_order_mark_length(const char *text, size_t size) {
+size_t utf8_signature_length(const char *text, size_t size) {
     static const char mark[] = "\xef\xbb\xbf";
     return size >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
 }

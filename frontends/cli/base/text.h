@@ -11,6 +11,6 @@ bool ends_with(const char *text, const char *end);
 // The caller frees it.
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 // Of the mark with which some editors start a file in UTF-8, or 0 if there is none.
-size_t byte_order_mark_length(const char *text, size_t size);
+size_t utf8_signature_length(const char *text, size_t size);
 
 #endif
