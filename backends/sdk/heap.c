@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TENON_SANITIZES_ADDRESSES
 // A block for each allocation, so that the sanitizer sees where each one ends.
 enum { SMALLEST_BLOCK = 1, LARGEST_BLOCK = 1 };
 #else
