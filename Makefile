@@ -1,14 +1,18 @@
-# A thin front to CMake. `build`, `demo`, `test` and `lint` first install what they lack.
+# A thin front to CMake. Each target first installs what it lacks; CONTRIBUTING.md lists them.
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON ?= python3
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= run hlo stablehlo bytecode export npy safetensors manifest cache record
+COMMA := ,
 PYTHON_TOOLS := $(BUILD)/venv/bin
 C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch]' -o -name '*.c[lu]')
 
 MAKEFLAGS += --no-print-directory
-.PHONY: build demo test package release-check package-check gpu-check gpu-bundle lint format clean
+.PHONY: build demo test-build test simulated-check manual-check coverage fuzz package release-check
+.PHONY: package-check gpu-check gpu-bundle lint format clean
 
 build:
 	@scripts/install-packages build
@@ -20,22 +24,47 @@ demo: build
 	$(BUILD)/bin/tenon bench examples/spirals.hlo --random 1 --runs 1
 	$(BUILD)/bin/embed examples/spirals.hlo
 
-test: $(BUILD)/venv/installed
+# $(call variant,FOLDER,FLAGS[,TARGETS]): the tests, built in another way.
+variant = $(MAKE) build BUILD=$(BUILD)/$(1) TARGETS=$(3) \
+    CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Checked $(2)"
+CTEST = ctest --output-on-failure --parallel $(JOBS) --test-dir
+PYTEST = $(PYTHON_TOOLS)/pytest -q -rs --numprocesses $(JOBS) --dist worksteal
+COMMAND_TESTS = $(wildcard $(addprefix tests/python/test_,command.py data*.py diff.py gpt2.py writes.py))
+
+test-build: $(BUILD)/venv/installed
 	@scripts/install-packages test
 	@scripts/install-cuda $(PYTHON_TOOLS)/pip $(BUILD)/vendor
 	@$(MAKE) build CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON"
-	@$(MAKE) build BUILD=$(BUILD)/sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTENON_BUILD_TESTS=ON \
-	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1 -DTENON_SANITIZE=address,undefined"
-	@$(MAKE) build BUILD=$(BUILD)/threads TARGETS=test-threads CMAKE_FLAGS="$(CMAKE_FLAGS) \
-	    -DTENON_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug -DTENON_SANITIZE=thread"
-	ctest --test-dir $(BUILD)/threads --output-on-failure --parallel $(JOBS) -R threads
-	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
-	ctest --test-dir $(BUILD)/sanitized --output-on-failure --parallel $(JOBS)
-	TENON_BUILD=$(BUILD)/sanitized $(PYTHON_TOOLS)/pytest -q tests/python/test_command.py \
-	    tests/python/test_data*.py tests/python/test_diff.py tests/python/test_gpt2.py
-	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q
-	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q tests/jax
+
+test: test-build
+	$(CTEST) $(BUILD)
+	TENON_BUILD=$(BUILD) $(PYTEST)
+	TENON_BUILD=$(BUILD) $(PYTEST) tests/jax
+	@$(call variant,sanitized,-DTENON_SANITIZE=address$(COMMA)undefined)
+	$(CTEST) $(BUILD)/sanitized
+	TENON_BUILD=$(BUILD)/sanitized $(PYTEST) $(COMMAND_TESTS)
+	@$(call variant,threads,-DTENON_SANITIZE=thread,test-threads)
+	$(CTEST) $(BUILD)/threads -R threads
+
+simulated-check: test-build
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
+
+manual-check: test-build
+	TENON_BUILD=$(BUILD) $(PYTEST) tests/manual
+
+coverage: test-build
+	@$(call variant,coverage,-DTENON_COVERAGE=ON)
+	scripts/coverage $(BUILD)/coverage "$(CTEST)" "$(PYTEST)"
+
+$(BUILD)/coverage/seeds:
+	@$(MAKE) coverage
+
+fuzz: | $(BUILD)/coverage/seeds
+	@scripts/install-packages fuzz
+	@$(call variant,fuzz,-DCMAKE_C_COMPILER=clang -DTENON_FUZZ=ON \
+	    -DTENON_SANITIZE=address$(COMMA)undefined,fuzz-targets)
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -n 1 -P $(JOBS) \
+	    scripts/fuzz $(BUILD)/fuzz $(BUILD)/coverage/seeds $(FUZZ_SECONDS)
 
 package: build
 	@scripts/install-packages package

@@ -9,6 +9,9 @@ else()
   include(${CMAKE_CURRENT_LIST_DIR}/Subproject.cmake)
 endif()
 
+# A build type for sanitizers: quick to compile, with the passes verified and lines in stack traces.
+set(CMAKE_C_FLAGS_CHECKED "-Og -g1")
+
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)

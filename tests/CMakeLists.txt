@@ -68,3 +68,10 @@ if(TENON_SANITIZE)
 endif()
 
 add_subdirectory(fuzz)
+
+if(TENON_COVERAGE)
+  foreach(target tenon-core tenon-sdk tenon-frontends tenon-safetensors)
+    target_compile_options(${target} PRIVATE --coverage)
+    target_link_options(${target} INTERFACE --coverage)
+  endforeach()
+endif()

@@ -7,7 +7,12 @@ Builder builder_start(Arena *arena, const char *name) {
     return (Builder){.arena = arena, .name = name, .origin = &nowhere};
 }
 
+// An operation within the limits may be written with arrays that are not.
 static Value *new_value(Builder *builder, Shape shape, Node *node, int position) {
+    const char *problem = open_shape_problem(shape);
+    if (problem)
+        arena_fail(builder->arena, TENON_UNSUPPORTED, "%s needs an array of %s: %s",
+                   ORIGIN_TEXT(builder->origin), SHAPE_TEXT(shape), problem);
     return KEEP(builder->arena, tenon_value, shape, node, position, builder->value_count++);
 }
 

@@ -18,7 +18,7 @@
 
 #include <tenon/tenon.h>
 
-#include "safetensors.h"
+#include "cli/formats/safetensors.h"
 
 static tenon_error error;
 

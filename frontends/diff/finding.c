@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/arrays.h"
 #include "cli/base/markup.h"
+#include "cli/formats/arrays.h"
 #include "cli/usage/options.h"
 #include "diff/side.h"
 

@@ -4,7 +4,7 @@
 #define TENON_DIFF_RECORD_H
 
 #include "cli/base/messages.h"
-#include "cli/mapping.h"
+#include "cli/formats/mapping.h"
 #include "diff/finding.h"
 #include "diff/side.h"
 

@@ -51,7 +51,7 @@ fuzz_target(run SOURCES run.c DEFINITIONS EVERY_SETTING=$<NOT:$<BOOL:${TENON_FUZ
 fuzz_target(manifest SOURCES manifest.c)
 fuzz_target(cache SOURCES cache.c LIBRARIES tenon-sdk)
 if(TENON_BUILD_COMMAND)
-  foreach(name npy safetensors)
+  foreach(name npy safetensors record)
     fuzz_target(${name} SOURCES ${name}.c command.c LIBRARIES tenon-frontends -Wl,--wrap=fail)
   endforeach()
 endif()

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,7 +15,8 @@ typedef tenon_status Reader(const void *bytes, size_t size, const char *name,
 Reader read_program __asm__("__real_tenon_program_read");
 Reader keep_and_read_program __asm__("__wrap_tenon_program_read");
 
-enum { LARGEST_SEED = 32 << 10 };
+// The tests that read thousands of programs add little after their first few.
+enum { LARGEST_SEED = 32 << 10, MOST_FROM_ONE_TEST = 200 };
 
 static void keep(const char *folder, const void *bytes, size_t size) {
     char path[PATH_MAX];
@@ -29,7 +31,8 @@ static void keep(const char *folder, const void *bytes, size_t size) {
 tenon_status keep_and_read_program(const void *bytes, size_t size, const char *name,
                                    tenon_program **out_program, tenon_error *error) {
     const char *folder = getenv("TENON_SEEDS");
-    if (folder && size > 0 && size <= LARGEST_SEED)
+    static atomic_int kept;
+    if (folder && size > 0 && size <= LARGEST_SEED && kept++ < MOST_FROM_ONE_TEST)
         keep(folder, bytes, size);
     return read_program(bytes, size, name, out_program, error);
 }

@@ -115,6 +115,23 @@ Test(limits, operands) {
     expect_verdict(write_wide_calls, 17, "more than 100000000 operands and results");
 }
 
+static void write_ragged_dot(Text *text, int groups) {
+    text_add(text,
+             "!w = tensor<%dx5x7xf32> !g = tensor<%dxi32>\n"
+             "func.func @main(%%x: tensor<11x5xf32>, %%w: !w, %%g: !g) -> tensor<11x7xf32> {\n"
+             "%%r = \"chlo.ragged_dot\"(%%x, %%w, %%g) <{ragged_dot_dimension_numbers ="
+             " #chlo.ragged_dot<lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1],"
+             " lhs_ragged_dimensions = [0], rhs_group_dimensions = [0]>}>"
+             " : (tensor<11x5xf32>, !w, !g) -> tensor<11x7xf32>\n"
+             "return %%r : tensor<11x7xf32> }",
+             groups, groups);
+}
+
+Test(limits, arrays_that_only_an_expansion_has) {
+    expect_verdict(write_ragged_dot, 1000, NULL);
+    expect_verdict(write_ragged_dot, INT32_MAX, "over the limit of 2^46 bytes");
+}
+
 static int kernels_for_sum_of(int count) {
     char text[512];
     int length = snprintf(text, sizeof text, "ENTRY e { a = s32[%d] constant({0", count);
@@ -130,4 +147,12 @@ static int kernels_for_sum_of(int count) {
 Test(limits, larger_constants_are_not_folded_but_computed) {
     cr_expect_eq(kernels_for_sum_of(64), 0);
     cr_expect_gt(kernels_for_sum_of(65), 0);
+}
+
+Test(limits, a_vast_matrix_does_not_make_a_vast_program) {
+    tenon_executable *executable = compile_text(
+        "ENTRY e { a = f32[200000,200000] parameter(0) r = f32[200000,200000] cholesky(a) }",
+        &(Setting){"cpu"});
+    cr_expect_lt(tenon_executable_plan(executable)->step_count, 20000);
+    tenon_executable_release(executable);
 }

@@ -6,10 +6,15 @@
 #include "passes/decompose/decompose.h"
 
 // Every array here is a stack of matrices.
-enum { STACK, ROW, COLUMN, LOOPED_SIZE = 16 };
+enum { STACK, ROW, COLUMN, SMALLEST_BLOCK = 16, MOST_BLOCKS = 128 };
 
 static int64_t rows_of(Value *matrix) {
     return matrix->shape.dims[ROW];
+}
+
+// What is left to a loop. It grows with a large matrix, so that the program does not.
+static int64_t block_for(Value *matrix) {
+    return MAX(SMALLEST_BLOCK, divide_up(rows_of(matrix), MOST_BLOCKS));
 }
 
 static Value *as_stack(Builder *b, Value *x) {
@@ -35,7 +40,7 @@ static Value *adjoint(Builder *b, Value *x) {
 // The first part of a dimension, or the second.
 static Value *half(Builder *b, Value *x, int dim, int which) {
     int64_t size = x->shape.dims[dim];
-    int64_t middle = divide_up(size / 2, LOOPED_SIZE) * LOOPED_SIZE;
+    int64_t middle = divide_up(size / 2, SMALLEST_BLOCK) * SMALLEST_BLOCK;
     return build_slice(b, x, dim, which ? middle : 0, which ? size : middle);
 }
 
@@ -90,8 +95,9 @@ static void substitute(Builder *b, const void *context, Value *count, Value **st
 }
 
 // With the matrix on the left, as it is.
-static Value *solve(Builder *b, const tenon_triangle *triangle, Value *matrix, Value *sides) {
-    if (rows_of(matrix) <= LOOPED_SIZE) {
+static Value *solve(Builder *b, const tenon_triangle *triangle, int64_t block, Value *matrix,
+                    Value *sides) {
+    if (rows_of(matrix) <= block) {
         Value *state[] = {sides, matrix};
         build_counted_loop(b, rows_of(matrix), substitute, triangle, state, 2);
         return state[0];
@@ -99,10 +105,11 @@ static Value *solve(Builder *b, const tenon_triangle *triangle, Value *matrix, V
     int first = !triangle->lower;
     int second = !first;
     Value *parts[2];
-    parts[first] = solve(b, triangle, quarter(b, matrix, first, first), half(b, sides, ROW, first));
+    parts[first] =
+        solve(b, triangle, block, quarter(b, matrix, first, first), half(b, sides, ROW, first));
     Value *rest = minus_product(b, half(b, sides, ROW, second), quarter(b, matrix, second, first),
                                 parts[first]);
-    parts[second] = solve(b, triangle, quarter(b, matrix, second, second), rest);
+    parts[second] = solve(b, triangle, block, quarter(b, matrix, second, second), rest);
     return build_concatenate(b, parts, 2, ROW);
 }
 
@@ -117,7 +124,8 @@ Value *decompose_triangular_solve(Builder *b, Node *node) {
         matrix = transposed(b, matrix);
         triangle.lower = !triangle.lower;
     }
-    Value *x = solve(b, &triangle, matrix, triangle.left_side ? sides : transposed(b, sides));
+    Value *x = solve(b, &triangle, block_for(matrix), matrix,
+                     triangle.left_side ? sides : transposed(b, sides));
     return from_stack(b, triangle.left_side ? x : transposed(b, x), node->results[0]->shape);
 }
 
@@ -140,16 +148,16 @@ static void factorise_column(Builder *b, const void *context, Value *index, Valu
                      build_select(b, lies(b, x, COLUMN, TENON_EQ, index), spread(b, column, x), x));
 }
 
-static Value *factorise(Builder *b, Value *x) {
+static Value *factorise(Builder *b, int64_t block, Value *x) {
     static const tenon_triangle lower = {.lower = true};
-    if (rows_of(x) <= LOOPED_SIZE) {
+    if (rows_of(x) <= block) {
         build_counted_loop(b, rows_of(x), factorise_column, NULL, &x, 1);
         return x;
     }
-    Value *corner = factorise(b, quarter(b, x, 0, 0));
-    Value *beside = solve(b, &lower, corner, adjoint(b, quarter(b, x, 1, 0)));
+    Value *corner = factorise(b, block, quarter(b, x, 0, 0));
+    Value *beside = solve(b, &lower, block, corner, adjoint(b, quarter(b, x, 1, 0)));
     Value *below = adjoint(b, beside);
-    Value *last = factorise(b, minus_product(b, quarter(b, x, 1, 1), below, beside));
+    Value *last = factorise(b, block, minus_product(b, quarter(b, x, 1, 1), below, beside));
     Value *top = build_concatenate(b, (Value *[]){corner, number(b, beside, 0)}, 2, COLUMN);
     Value *bottom = build_concatenate(b, (Value *[]){below, last}, 2, COLUMN);
     return build_concatenate(b, (Value *[]){top, bottom}, 2, ROW);
@@ -159,7 +167,7 @@ Value *decompose_cholesky(Builder *b, Node *node) {
     bool lower = node->triangle->lower;
     Value *x = as_stack(b, node->operands[0]);
     int64_t size = rows_of(x);
-    x = factorise(b, lower ? x : adjoint(b, x));
+    x = factorise(b, block_for(x), lower ? x : adjoint(b, x));
     Value *last = build_slice(b, build_slice(b, x, ROW, size - 1, size), COLUMN, size - 1, size);
     x = build_select(b, spread(b, is_nan(b, last), x), number(b, x, NAN), x);
     return from_stack(b, lower ? x : adjoint(b, x), node->results[0]->shape);

@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_INPUTS_CAST_H
 #define TENON_CLI_INPUTS_CAST_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 
 // Exits if a value has no counterpart in the type.
 void cast_array(Array *array, tenon_type type, const char *origin);

@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_INPUTS_INPUTS_H
 #define TENON_CLI_INPUTS_INPUTS_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 #include "cli/usage/arguments.h"
 
 // One array for each of the program's parameters, of just its shape.

@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_OFFERS_H
 #define TENON_CLI_OFFERS_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 
 typedef enum Format { FORMAT_NPY, FORMAT_NPZ, FORMAT_SAFETENSORS } Format;
 

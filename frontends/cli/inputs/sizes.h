@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_SIZES_H
 #define TENON_CLI_SIZES_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 #include "cli/usage/arguments.h"
 
 // Any size will do where the shape leaves one open.

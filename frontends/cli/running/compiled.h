@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_RUNNING_COMPILED_H
 #define TENON_CLI_RUNNING_COMPILED_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 #include "cli/usage/arguments.h"
 
 typedef struct Compiled {

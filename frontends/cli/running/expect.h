@@ -3,7 +3,7 @@
 #ifndef TENON_CLI_EXPECT_H
 #define TENON_CLI_EXPECT_H
 
-#include "cli/arrays.h"
+#include "cli/formats/arrays.h"
 #include "cli/usage/arguments.h"
 
 // One array for each of the program's results, of just its shape, or else it exits.

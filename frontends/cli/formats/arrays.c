@@ -1,6 +1,6 @@
 // Arrays on the host.
 
-#include "arrays.h"
+#include "cli/formats/arrays.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // Reads and checks the header of a safetensors file.
 
-#include "safetensors.h"
+#include "cli/formats/safetensors.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 // The read-only contents of a file, shared by the arrays that lie in it.
 
-#include "mapping.h"
+#include "cli/formats/mapping.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arrays.h"
+#include "cli/formats/arrays.h"
 
 // The header is padded, and wider types go first, so that every tensor can be used in place.
 enum { DATA_ALIGNMENT = 64, WIDEST_ELEMENT = 8 };

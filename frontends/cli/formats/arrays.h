@@ -7,8 +7,8 @@
 #include "cli/base/messages.h"
 #include "cli/base/saving.h"
 #include "cli/base/text.h"
-#include "cli/mapping.h"
-#include "cli/safetensors.h"
+#include "cli/formats/mapping.h"
+#include "cli/formats/safetensors.h"
 
 // Follows the name of a file or an array in a message.
 #define HOLDS_A_PICKLE                                                                         \
@@ -61,7 +61,7 @@ bool numpy_has_type(tenon_type type);
 Bytes npy_header(tenon_shape shape);
 void write_npy(const char *path, const Array *array);
 
-// npz.c; members are read only when asked for.
+// npz_read.c and npz_write.c; members are read only when asked for.
 typedef struct Npz Npz;
 bool is_npz(Bytes bytes);
 // The bytes and the path must outlive it.
