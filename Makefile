@@ -49,8 +49,8 @@ test: test-build
 simulated-check: test-build
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
 
-manual-check: test-build
-	TENON_BUILD=$(BUILD) $(PYTEST) tests/manual
+manual-check: test-build package
+	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q -rs tests/manual
 
 coverage: test-build
 	@$(call variant,coverage,-DTENON_COVERAGE=ON)

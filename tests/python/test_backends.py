@@ -235,7 +235,7 @@ def test_the_tutorial_with_the_uninstalled_command(tenon, tmp_path):
     page = (ROOT / "docs/writing-a-backend.md").read_text()
     project, path = tmp_path / "demo", f"{BUILD / 'bin'}:{os.environ['PATH']}"
     outputs = []
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page, re.M | re.S):
+    for language, block in re.findall(r"^```(\w*)[^\n]*\n(.*?)^```", page, re.M | re.S):
         if language == "diff":
             apply_patch(project / "plugin.c", block)
         elif language == "hlo":

@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import small
-from conftest import BUILD
+from conftest import BUILD, ROOT
 from jax import lax
 
 FAULTY = ("--device", "miscompiling")
@@ -412,3 +412,13 @@ def test_expect_reads_what_run_saves(save, tenon, name):
     tenon("run", "p.hlo", "in.npz", "-o", name)
     tenon("run", "p.hlo", "in.npz", "--expect", name, "--rtol", 0)
     tenon("run", "p.hlo", "--random", 0, "--expect", name, status=1)
+
+
+@pytest.mark.parametrize("name, operations", [("whole", 4), ("limited", 1)])
+def test_a_record_from_the_first_release_opens(tenon, tmp_path, name, operations):
+    folder = ROOT / "tests/fuzz"
+    np.save(tmp_path / "zeros.npy", np.zeros(4, "f4"))
+    record = folder / f"inputs/record/{name}.rec"
+    done = tenon("diff", folder / "record.hlo", "zeros.npy", "--against", record, "--json")
+    report = json.loads(done.stdout)
+    assert (report["verdict"], report["operations"]) == ("agree", operations)
