@@ -81,7 +81,7 @@ def test_a_project_by_find_package(unpacked, tmp_path):
     flags = [f"-DCMAKE_PREFIX_PATH={unpacked}", "-DCMAKE_BUILD_TYPE=Debug"]
     build(copy_outside_project(tmp_path), folder, *flags)
     check_demo(folder / "demo")
-    assert call(folder / "square", "mine", TENON_PLUGIN_PATH=folder / "plugins.d") == "1 4 9\n"
+    assert call(folder / "square", "outsider", TENON_PLUGIN_PATH=folder / "plugins.d") == "1 4 9\n"
 
 
 def test_find_package_where_lib_is_a_link(extracted, tmp_path):
@@ -92,9 +92,9 @@ def test_find_package_where_lib_is_a_link(extracted, tmp_path):
 
 def test_a_project_by_pkg_config(unpacked, tmp_path):
     source = copy_outside_project(tmp_path)
-    square, plugin = tmp_path / "square", tmp_path / "libtenon-mine.so"
+    square, plugin = tmp_path / "square", tmp_path / "libtenon-outsider.so"
     call("c++", source / "square.cpp", *pkg_config(unpacked, "tenon"), "-o", square)
     flags = ["-shared", "-fPIC", *pkg_config(unpacked, "tenon-sdk")]
     call("cc", source / "plugin.c", *flags, "-o", plugin)
     found = {"LD_LIBRARY_PATH": libraries_of(unpacked), "TENON_PLUGIN_PATH": source}
-    assert call(square, "mine", **found) == "1 4 9\n"
+    assert call(square, "outsider", **found) == "1 4 9\n"

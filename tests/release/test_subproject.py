@@ -41,12 +41,12 @@ def commands(folder):
 
 def test_its_programs_find_all_plugins(folder):
     check_demo(folder / "demo")
-    assert call(folder / "square", "mine") == "1 4 9\n"
+    assert call(folder / "square", "outsider") == "1 4 9\n"
 
 
 def test_it_installs_with_the_project(folder, tmp_path):
     call("cmake", "--install", folder, "--prefix", tmp_path)
-    assert call(tmp_path / "bin/square", "mine") == "1 4 9\n"
+    assert call(tmp_path / "bin/square", "outsider") == "1 4 9\n"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bin", "include", "lib"]
 
 
@@ -76,9 +76,9 @@ def test_a_debug_build_keeps_each_plugin_where_its_manifest_says(tmp_path):
         JOBS,
         "--target",
         "square",
-        "tenon-mine",
+        "tenon-outsider",
     )
-    for device in ("cpu", "mine"):
+    for device in ("cpu", "outsider"):
         assert call(tmp_path / "build/square", device) == "1 4 9\n"
 
 
@@ -87,7 +87,7 @@ def test_the_whole_tree_with_clang(folder):
     parts = ["COMMAND", "EXAMPLES", "SIMULATORS", "TESTS"]
     build(folder.parent / "source", folder, *(f"-DTENON_BUILD_{part}=ON" for part in parts))
     tenon = folder / "_deps/tenon-build"
-    assert plugins_in(tenon / "lib") == plugins_in(BUILD / "lib") | {"mine"}
+    assert plugins_in(tenon / "lib") == plugins_in(BUILD / "lib") | {"outsider"}
     ctest(tenon)
     report = json.loads(call(tenon / "bin/tenon", "conform", "--device", "cpu", "--json"))
     assert report["failed"] == 0 and report["passed"] > 1000
