@@ -13,9 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     return 0;
 }
 
-void insist(bool claim, const char *what) {
-    if (claim)
-        return;
+void report_find(const char *what) {
     fprintf(stderr, "find: %s\n", what);
     abort();
 }

@@ -8,8 +8,12 @@
 // Each target defines this. A find ends the process.
 void fuzz(const char *bytes, size_t size);
 
-// Aborts unless the claim holds.
-void insist(bool claim, const char *what);
+_Noreturn void report_find(const char *what);
+
+static inline void insist(bool claim, const char *what) {
+    if (!claim)
+        report_find(what);
+}
 
 // Whether it succeeded. Any failure must be the input's fault, and say something.
 bool is_accepted(tenon_status status, const tenon_error *error);

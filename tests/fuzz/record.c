@@ -17,11 +17,10 @@ static void set_up(void) {
     tenon_device *device;
     tenon_options options;
     tenon_error error;
-    insist(tenon_runtime_create(BUILT_PLUGINS, &runtime, &error) == TENON_OK &&
-               tenon_device_open_reference(runtime, &device, &error) == TENON_OK &&
-               tenon_options_initialize(&options, sizeof options, &error) == TENON_OK &&
-               tenon_program_load(SOURCE_FOLDER "/tests/fuzz/record.hlo", &program, &error) ==
-                   TENON_OK,
+    insist(tenon_runtime_create(BUILT_PLUGINS, &runtime, &error) == TENON_OK, error.message);
+    insist(tenon_device_open_reference(runtime, &device, &error) == TENON_OK, error.message);
+    insist(tenon_options_initialize(&options, sizeof options, &error) == TENON_OK, error.message);
+    insist(tenon_program_load(SOURCE_FOLDER "/tests/fuzz/record.hlo", &program, &error) == TENON_OK,
            error.message);
     reference = create_side(device, options, program);
 }
