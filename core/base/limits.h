@@ -12,8 +12,10 @@ enum {
     MAX_NESTING = 200, // of bodies, and of tuples. Passes recurse this deep, and no deeper.
 
     // With each body counted wherever it is used, since a short text can stand for a vast program.
-    MAX_OPERATIONS = 10 * 1000 * 1000,
-    MAX_OPERANDS_AND_RESULTS = 100 * 1000 * 1000,
+    // At these, a compile takes several gigabytes.
+    MAX_OPERATIONS = 2 * 1000 * 1000,
+    MAX_OPERANDS_AND_RESULTS = 20 * 1000 * 1000,
+    MAX_EXPANDED_OPERATIONS = 10 * 1000 * 1000, // that one pass may meet
 
     MAX_FOLDED_ELEMENTS = 64,
     MAX_THREADS = 1024,

@@ -4,10 +4,6 @@
 
 #include "base/table.h"
 
-typedef struct Size {
-    int64_t operations, arrays;
-} Size;
-
 typedef struct Census {
     Arena *arena;
     const char *file;
@@ -43,7 +39,8 @@ static Size size_of(Census *census, Graph *graph) {
     return size;
 }
 
-void require_modest_size(Arena *arena, Graph *entry, const char *file) {
-    size_of(&(Census){arena_within(arena), file}, entry);
+Size require_modest_size(Arena *arena, Graph *entry, const char *file) {
+    Size size = size_of(&(Census){arena_within(arena), file}, entry);
     arena_end_within(arena);
+    return size;
 }

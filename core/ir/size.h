@@ -5,8 +5,13 @@
 
 #include "ir/ir.h"
 
+typedef struct Size {
+    int64_t operations;
+    int64_t arrays; // operands and results
+} Size;
+
 // Fails the arena past the limits. It takes time for the program as written; after it, a walk that
 // enters every use of every body is affordable.
-void require_modest_size(Arena *arena, Graph *entry, const char *file);
+Size require_modest_size(Arena *arena, Graph *entry, const char *file);
 
 #endif

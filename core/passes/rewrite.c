@@ -29,9 +29,9 @@ void rewrite_new(Rewriter *rewriter, tenon_node draft, const Shape *shapes, Valu
 void rewrite_inline(Rewriter *rewriter, Graph *graph, Value *const *arguments, Value **results) {
     Arena *arena = rewriter->builder.arena;
     rewriter->pass->node_count += graph->node_count + 1;
-    if (rewriter->pass->node_count > 2 * MAX_OPERATIONS)
+    if (rewriter->pass->node_count > MAX_EXPANDED_OPERATIONS)
         arena_fail(arena, TENON_UNSUPPORTED, "the program expands to more than %d operations",
-                   2 * MAX_OPERATIONS);
+                   MAX_EXPANDED_OPERATIONS);
     Value **renamed = NEW_ARRAY(arena, Value *, graph->value_count);
     for (int i = 0; i < graph->parameter_count; i++)
         renamed[graph->parameters[i]->id] = arguments[i];

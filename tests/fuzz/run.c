@@ -13,13 +13,14 @@
 
 #include "base/table.h"
 #include "fuzz/fuzz.h"
+#include "ir/size.h"
 #include "support/harness.h"
 #include "support/host.h"
 #include "support/random.h"
 
 // What is larger is only compiled.
 enum { MAX_BYTES = 1 << 20, MAX_WORK = 1 << 17, MAX_ARRAYS = 64 };
-enum { LOOP_MICROSECONDS = 50 * 1000 };
+enum { MAX_COMPILED_ARRAYS = 20000, LOOP_MICROSECONDS = 50 * 1000 };
 
 static const Setting settings[] = {
     {"interp", .reference = true},
@@ -28,6 +29,8 @@ static const Setting settings[] = {
     {"cpu", "portable", .exact = true, .threads = 2},
     {"cramped:0"},
     {"cramped:1"},
+    {"spartan:1"}, // for the expansions
+
 };
 
 typedef struct Fenced {
@@ -152,11 +155,33 @@ static void run_twice(tenon_program *program, tenon_device *device, Trial *trial
         release_fenced(&trial->arrays[i]);
 }
 
+typedef struct Census {
+    Arena arena;
+    const tenon_program *program;
+    Size size;
+} Census;
+
+static void take_census(void *state) {
+    Census *census = state;
+    census->size =
+        require_modest_size(&census->arena, tenon_program_graph(census->program), "input");
+}
+
+// The limits allow programs that take minutes to compile under a sanitizer.
+static bool is_short(const tenon_program *program) {
+    Census census = {.program = program};
+    tenon_error error;
+    must(arena_guard(&census.arena, take_census, &census, &error), &error);
+    arena_release(&census.arena);
+    return census.size.arrays <= MAX_COMPILED_ARRAYS;
+}
+
 // Each program meets one setting, which its bytes choose, unless EVERY_SETTING is defined.
 void fuzz(const char *bytes, size_t size) {
     tenon_program *program = read_with_sizes(bytes, size);
     uint64_t seed = hash_bytes(0, bytes, size);
-    for (int i = 0; program && i < COUNT_OF(settings); i++) {
+    bool is_tried = program && is_short(program);
+    for (int i = 0; is_tried && i < COUNT_OF(settings); i++) {
         if (!EVERY_SETTING && i != (int)(seed % COUNT_OF(settings)))
             continue;
         Trial trial = {.seed = seed};

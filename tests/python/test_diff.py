@@ -414,10 +414,10 @@ def test_expect_reads_what_run_saves(save, tenon, name):
     tenon("run", "p.hlo", "--random", 0, "--expect", name, status=1)
 
 
-@pytest.mark.parametrize("name, operations", [("whole", 4), ("limited", 1)])
+@pytest.mark.parametrize("name, operations", [("whole", 4), ("limited", 2)])
 def test_a_record_from_the_first_release_opens(tenon, tmp_path, name, operations):
     folder = ROOT / "tests/fuzz"
-    np.save(tmp_path / "zeros.npy", np.zeros(4, "f4"))
+    np.save(tmp_path / "zeros.npy", np.zeros(64, "f4"))
     record = folder / f"inputs/record/{name}.rec"
     done = tenon("diff", folder / "record.hlo", "zeros.npy", "--against", record, "--json")
     report = json.loads(done.stdout)

@@ -92,10 +92,10 @@ static void write_doubling_branches(Text *text, int depth) {
 }
 
 Test(limits, operations) {
-    expect_verdict(write_doubling_calls, 21, NULL);
-    expect_verdict(write_doubling_calls, 22, "more than 10000000 operations");
-    expect_verdict(write_doubling_branches, 22, NULL);
-    expect_verdict(write_doubling_branches, 190, "more than 10000000 operations");
+    expect_verdict(write_doubling_calls, 19, NULL);
+    expect_verdict(write_doubling_calls, 20, "more than 2000000 operations");
+    expect_verdict(write_doubling_branches, 19, NULL);
+    expect_verdict(write_doubling_branches, 190, "more than 2000000 operations");
 }
 
 static void write_wide_calls(Text *text, int depth) {
@@ -111,8 +111,8 @@ static void write_wide_calls(Text *text, int depth) {
 }
 
 Test(limits, operands) {
-    expect_verdict(write_wide_calls, 16, NULL);
-    expect_verdict(write_wide_calls, 17, "more than 100000000 operands and results");
+    expect_verdict(write_wide_calls, 14, NULL);
+    expect_verdict(write_wide_calls, 15, "more than 20000000 operands and results");
 }
 
 static void write_ragged_dot(Text *text, int groups) {
