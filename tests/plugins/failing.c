@@ -1,4 +1,5 @@
 // The interpreter, but the call whose number is in FAILING_CALL fails, counting from its loading.
+// With FAILING_SILENTLY, it gives no message.
 
 #include <stdlib.h>
 
@@ -10,8 +11,11 @@ static const tenon_plugin *inner;
 static long calls_left;
 
 static tenon_status take_turn(tenon_error *error) {
-    return calls_left-- == 0 ? plugin_fail(error, TENON_DEVICE_FAILED, "it fails as planned")
-                             : TENON_OK;
+    if (calls_left-- != 0)
+        return TENON_OK;
+    return getenv("FAILING_SILENTLY")
+               ? TENON_DEVICE_FAILED
+               : plugin_fail(error, TENON_DEVICE_FAILED, "it fails as planned");
 }
 
 static tenon_status count_devices(int32_t *out_count, tenon_error *error) {

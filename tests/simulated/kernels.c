@@ -80,3 +80,15 @@ Test(kernels, a_loop_with_too_many_arrays_for_a_launch_falls_back) {
     free(fitting);
     free(too_wide);
 }
+
+// ---- Targets -----------------------------------------------------------------------------------
+
+Test(kernels, a_target_is_opened_once) {
+    tenon_runtime *runtime = runtime_for(&(Setting){"cuda"});
+    const char *const targets[] = {"sm_80", "sm_90", "sm_80"};
+    tenon_device *devices[COUNT_OF(targets)];
+    tenon_error error;
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        must(tenon_device_open_target(runtime, targets[i], &devices[i], &error), &error);
+    cr_expect(devices[0] != devices[1] && devices[0] == devices[2]);
+}

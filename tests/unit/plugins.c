@@ -10,7 +10,7 @@
 static tenon_runtime *runtime;
 static tenon_error error;
 
-static const tenon_plugin_report *load_manifest(const char *contents) {
+static void create_runtime(const char *plugin_path, const char *contents) {
     char folder[] = "/tmp/tenon-test-XXXXXX";
     char path[64];
     cr_assert_not_null(mkdtemp(folder));
@@ -20,9 +20,13 @@ static const tenon_plugin_report *load_manifest(const char *contents) {
     fclose(file);
     tenon_runtime_release(runtime);
     setenv("TENON_PLUGIN_PATH", folder, true);
-    must(tenon_runtime_create(BUILT_PLUGINS, &runtime, &error), &error);
+    must(tenon_runtime_create(plugin_path, &runtime, &error), &error);
     unlink(path);
     rmdir(folder);
+}
+
+static const tenon_plugin_report *load_manifest(const char *contents) {
+    create_runtime(BUILT_PLUGINS, contents);
     const tenon_plugin_report *report;
     for (int i = 0; (report = tenon_runtime_plugin(runtime, i)); i++)
         if (strstr(report->manifest, "/mine.plugin"))
@@ -198,4 +202,35 @@ Test(plugins, the_working_directory_is_not_searched) {
     cr_assert_eq(chdir(TEST_PLUGINS), 0);
     must(tenon_runtime_create(":", &runtime, &error), &error);
     cr_expect_null(tenon_runtime_plugin(runtime, 0));
+}
+
+Test(plugins, with_no_device_each_plugin_gives_its_cause) {
+    create_runtime(NULL, MANIFEST_FOR("no_driver"));
+    tenon_device *device;
+    cr_expect_eq(tenon_device_open(runtime, NULL, &device, &error), TENON_DEVICE_FAILED);
+    cr_expect(strstr(error.message, "mine:0: libdriver.so.1 is not installed"), "%s",
+              error.message);
+}
+
+Test(plugins, a_failure_with_no_message_gets_one) {
+    setenv("FAILING_CALL", "2", true); // after counting the devices, and opening one
+    setenv("FAILING_SILENTLY", "1", true);
+    tenon_device *device = device_for(&(Setting){"failing"});
+    memset(&error, 'x', sizeof error);
+    tenon_buffer *buffer;
+    cr_expect_eq(tenon_buffer_create(device, scalar_shape(TENON_U8), NULL, &buffer, &error),
+                 TENON_DEVICE_FAILED);
+    cr_expect(strstr(error.message, "it gave no reason"), "%.200s", error.message);
+}
+
+Test(plugins, an_array_that_a_device_would_store_at_too_high_a_rank_is_refused) {
+    int64_t dims[TENON_MAX_RANK];
+    for (int i = 0; i < TENON_MAX_RANK; i++)
+        dims[i] = 1;
+    tenon_buffer *buffer;
+    cr_expect_eq(tenon_buffer_create(device_for(&(Setting){"spartan:1"}),
+                                     (Shape){TENON_S64, TENON_MAX_RANK, dims}, NULL, &buffer,
+                                     &error),
+                 TENON_UNSUPPORTED);
+    cr_expect_str_eq(error.message, "on spartan:1, s64 may have a rank of at most 31");
 }
