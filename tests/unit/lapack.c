@@ -186,3 +186,12 @@ Test(lapack, sizes_beyond_32_bits) {
         (Call){"Eigh", {"f32[33000,33000]"}, "(f32[33000,33000], f32[33000])", "\"1,1,100,1e-6\""},
         "too many for LAPACK's 32-bit sizes");
 }
+
+Test(lapack, an_empty_batch_needs_no_memory) {
+    tenon_executable *executable =
+        compile_text("ENTRY e { a = s32[0,2] parameter(0) r = s32[0,2147483647] custom-call(a),"
+                     " custom_call_target=\"cu_lu_pivots_to_permutation\" }",
+                     &(Setting){"cpu"});
+    cr_expect_eq(tenon_executable_plan(executable)->temp_bytes, 0);
+    tenon_executable_release(executable);
+}

@@ -70,6 +70,8 @@ static void clear_unwanted_results(const Stage *base, const Work *work) {
 static void run_items(const Stage *base, const Work *work, int64_t task) {
     const LapackStage *stage = (const LapackStage *)base;
     const Problem *problem = &stage->problem;
+    if (stage->item_count == 0)
+        return;
     Item item = {problem, .work_size = problem->arrays[WORK].rows};
     for (Role role = A; role < ROLE_COUNT; role++)
         if (problem->arrays[role].type != TENON_NO_TYPE)
@@ -116,6 +118,8 @@ const Stage *compile_lapack_stage(const Compiler *compiler, const tenon_node *no
     for (Role role = A; role < ROLE_COUNT; role++)
         problem->arrays[role].offset = reserve(&stage->item_bytes, problem->arrays[role].bytes);
     stage->item_count = count_items(problem);
+    if (stage->item_count == 0)
+        stage->item_bytes = 0;
     int64_t tasks = count_tasks(compiler, stage);
     stage->stage =
         (Stage){run_items, clear_unwanted_results, tasks, .temp_bytes = tasks * stage->item_bytes};
