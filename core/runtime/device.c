@@ -254,9 +254,9 @@ tenon_status require_presence(const tenon_device *device, tenon_error *error) {
                : TENON_OK;
 }
 
-size_t device_array_bytes(const tenon_device *device, Shape shape) {
+size_t device_array_bytes(const tenon_device *device, Shape stored) {
     return target_array_bytes(&(Target){.plugin = device->plugin, .backend = device->backend},
-                              shape);
+                              stored);
 }
 
 tenon_status device_allocate(const tenon_device *device, size_t bytes, const Shape *shape,

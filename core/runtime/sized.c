@@ -14,7 +14,7 @@ tenon_status take_sized(const char *name, size_t least_size, const void *given, 
                         size_t our_size, tenon_error *error) {
     size_t size = given ? *(const size_t *)given : 0;
     memset(ours, 0, our_size);
-    if (size < least_size || size > LARGEST_STRUCT || size % sizeof(void *) != 0)
+    if (!given || size < least_size || size > LARGEST_STRUCT || size % sizeof(void *) != 0)
         return error_set(error, TENON_INVALID, "expected a %s whose size is set to sizeof(%s)",
                          name, name);
     for (size_t i = our_size; i < size; i++)

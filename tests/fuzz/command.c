@@ -3,14 +3,16 @@
 #include "fuzz/command.h"
 
 #include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static jmp_buf refusal;
 
-_Noreturn void refuse(int exit_status, const char *format, ...) __asm__("__wrap_fail");
+_Noreturn void __wrap_fail(int exit_status, const char *format, ...);
 
-void refuse(int exit_status, const char *format, ...) {
+void __wrap_fail(int exit_status, const char *format, ...) {
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
