@@ -71,8 +71,8 @@ static void add_condition(Draft *draft, const char **guard, const char *conditio
 
 static void add_lookups(Draft *draft, const Loop *loop, const Access *access, const Point *point,
                         Text *sum, const char **guard) {
-    for (const Lookup *lookup = access->lookups; lookup < access->lookups + access->lookup_count;
-         lookup++) {
+    for (int i = 0; i < access->lookup_count; i++) {
+        const Lookup *lookup = &access->lookups[i];
         const char *wanted = define(draft, stored_name(lookup->index->type), "%s",
                                     element_at(draft, loop, lookup->index, point, NULL));
         const char *taken = define(draft, "idx", "%s > %ld ? %ld : %s > 0 ? (idx)%s : 0", wanted,
@@ -85,7 +85,8 @@ static void add_lookups(Draft *draft, const Loop *loop, const Access *access, co
 
 static void add_edges(Draft *draft, const Loop *loop, const Point *point, Text *sum,
                       const char **guard) {
-    for (const Edge *edge = loop->edges; edge < loop->edges + loop->edge_count; edge++) {
+    for (int i = 0; i < loop->edge_count; i++) {
+        const Edge *edge = &loop->edges[i];
         const char *at =
             define(draft, "idx", "%s", offset_at(draft, loop, edge->coordinate, point, NULL));
         int64_t last = (edge->size - 1) * edge->dilation;

@@ -29,13 +29,13 @@ typedef struct Sharing {
 // The bytes that a step along the axis brings in.
 static int64_t cost_along(const Loop *loop, int axis) {
     int64_t cost = 0;
-    for (const Access *load = loop->nest.loads; load < loop->nest.loads + loop->load_count;
-         load++) {
+    for (int i = 0; i < loop->load_count; i++) {
+        const Access *load = &loop->nest.loads[i];
         if (load->slot == TENON_POSITION)
             continue;
         cost += MIN(imaxabs(load->strides[axis]), SECTOR_BYTES / load->bytes) * load->bytes;
-        for (int i = 0; i < load->lookup_count; i++)
-            cost += load->lookups[i].index->strides[axis] != 0 ? SECTOR_BYTES : 0;
+        for (int k = 0; k < load->lookup_count; k++)
+            cost += load->lookups[k].index->strides[axis] != 0 ? SECTOR_BYTES : 0;
     }
     return cost;
 }

@@ -115,7 +115,8 @@ static bool is_open_to(const Parameter *parameter, const Path *scope) {
 static void place_in_order(Binding *binding, const InputFile *file) {
     const Offers *offers = binding->offers;
     int next = 0;
-    for (const Offer *offer = offers->at; offer < offers->at + offers->count; offer++) {
+    for (size_t i = 0; i < offers->count; i++) {
+        const Offer *offer = &offers->at[i];
         if (offer->name || offer->file != file)
             continue;
         const Path *scope = scope_of(binding, offer);

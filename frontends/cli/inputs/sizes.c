@@ -52,7 +52,8 @@ static void find_gaps(Sizes *sizes, const tenon_program *program, Arrays *arrays
 static void add_named_size(Sizes *sizes, char *name, int64_t size) {
     bool is_used = false;
     bool has_names = false;
-    for (const Gap *gap = sizes->gaps; gap < sizes->gaps + sizes->count; gap++) {
+    for (int i = 0; i < sizes->count; i++) {
+        const Gap *gap = &sizes->gaps[i];
         has_names |= gap->spelling != NULL;
         is_used |= gap->spelling && dimension_uses(gap->spelling, name);
     }
@@ -105,7 +106,8 @@ static Evaluation size_of(const Sizes *sizes, const Gap *gap) {
 }
 
 static void check_against_arrays(const Sizes *sizes) {
-    for (const Gap *gap = sizes->gaps; gap < sizes->gaps + sizes->count; gap++) {
+    for (int i = 0; i < sizes->count; i++) {
+        const Gap *gap = &sizes->gaps[i];
         Evaluation wanted = size_of(sizes, gap);
         if (gap->is_given && wanted.has_size && wanted.size != *gap->size)
             fail(EXIT_BAD_INPUT,

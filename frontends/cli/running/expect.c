@@ -11,7 +11,8 @@
 
 // By its name, as `tenon run -o` saves safetensors, or else by its position.
 static const Offer *offer_for(const Offers *offers, const tenon_port *result, int index) {
-    for (const Offer *offer = offers->at; offer < offers->at + offers->count; offer++) {
+    for (size_t i = 0; i < offers->count; i++) {
+        const Offer *offer = &offers->at[i];
         long position = offer->file->format == FORMAT_NPY ? 0 : offer->number;
         if (offer->name ? strcmp(offer->name, result->name) == 0 : position == index)
             return offer;

@@ -101,7 +101,8 @@ void write_trace(const Profile *profile, const char *path) {
     json_t *described = json_array();
     for (int i = 0; i < profile->plan->step_count; i++)
         json_array_append_new(described, json_step(profile->plan->steps[i]));
-    for (const Turn *turn = profile->turns; turn < profile->turns + profile->turn_count; turn++) {
+    for (int64_t i = 0; i < profile->turn_count; i++) {
+        const Turn *turn = &profile->turns[i];
         json_t *step = json_array_get(described, turn->step);
         double start = to_microseconds(turn->start);
         double end = to_microseconds(turn->end);
