@@ -18,6 +18,7 @@ enum {
     MAX_EXPANDED_OPERATIONS = 10 * 1000 * 1000, // that one pass may meet
 
     MAX_FOLDED_ELEMENTS = 64,
+    MAX_FFT_LENGTH = 1 << 28, // its roots of unity are constants, several times as many at worst
     MAX_THREADS = 1024,
 };
 

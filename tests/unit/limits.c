@@ -156,3 +156,17 @@ Test(limits, a_vast_matrix_does_not_make_a_vast_program) {
     cr_expect_lt(tenon_executable_plan(executable)->step_count, 20000);
     tenon_executable_release(executable);
 }
+
+// A vast length would fill the memory with roots of unity.
+Test(limits, the_length_of_a_transform) {
+    tenon_program *program =
+        read_text("ENTRY e { a = c64[268435457] parameter(0)\n"
+                  "r = c64[268435457] fft(a), fft_type=FFT, fft_length={268435457} }");
+    tenon_executable *executable;
+    tenon_error error;
+    cr_assert_eq(tenon_compile(device_for(&(Setting){"cpu"}), program, NULL, &executable, &error),
+                 TENON_UNSUPPORTED);
+    cr_expect(strstr(error.message, "'r' (line 2): a transform is longer than 268435456"), "%s",
+              error.message);
+    tenon_program_release(program);
+}

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "base/limits.h"
 #include "passes/decompose/decompose.h"
 
 enum { GOOD_RADIX = 32, MAX_RADIX = 127, MAX_FOLDED_LENGTH = 19 };
@@ -197,7 +198,15 @@ static Value *restore_half(Builder *b, Value *half, int64_t length) {
 
 // ---- The operation -----------------------------------------------------------------------------
 
+static void require_modest_lengths(Arena *arena, const Node *node) {
+    for (int i = 0; i < node->fft->lengths.count; i++)
+        if (node->fft->lengths.at[i] > MAX_FFT_LENGTH)
+            arena_fail(arena, TENON_UNSUPPORTED, "%s: a transform is longer than %d elements",
+                       ORIGIN_TEXT(node->origin), MAX_FFT_LENGTH);
+}
+
 Value *decompose_fft(Builder *b, Node *node) {
+    require_modest_lengths(b->arena, node);
     int64_t kind = node->fft->transform;
     Shape shape = node->results[0]->shape;
     bool is_inverse = kind == TENON_IFFT || kind == TENON_IRFFT;
