@@ -225,6 +225,8 @@ Test(stablehlo, mistakes_say_where) {
                                      "\"main.py\":1:1)))",
                    TENON_INVALID,
                    "p:2:6: abs: expected result 0 to be s32[], found s32[3] (from m.py:7)");
+    expect_refusal(MAIN(I, I3, "%r = stablehlo.abs %x : " I3 " loc(\"m.py\":-9:1)"), TENON_INVALID,
+                   "(from m.py:0)");
     expect_refusal(MAIN(I3, I3, "%r = stablehlo.slice %x [0:2] : (" I3 ") -> " I3), TENON_INVALID,
                    "p:2:6: stablehlo.slice: expected ranges that take s32[3] from s32[3]");
     expect_refusal(CONSTANT("dense<[1, 2]>", I3), TENON_INVALID, "p:2:31: expected 3 entries");

@@ -132,6 +132,7 @@ const char *mlir_as_string(const MlirAttribute *attribute) {
 }
 
 const MlirLocation *mlir_file_location(Arena *arena, const char *file, uint64_t line) {
+    line = line <= UINT32_MAX ? line : 0; // MLIR's lines have 32 bits, and 0 is an unknown one
     return KEEP(arena, MlirLocation, .source = arena_format(arena, "%.500s:%" PRIu64, file, line));
 }
 
