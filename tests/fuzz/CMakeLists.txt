@@ -48,6 +48,7 @@ fuzz_target(stablehlo SOURCES program.c DEFINITIONS FORMAT=FORMAT_MLIR_TEXT LIBR
 fuzz_target(bytecode SOURCES program.c DEFINITIONS FORMAT=FORMAT_MLIR_BYTECODE)
 fuzz_target(export SOURCES program.c DEFINITIONS FORMAT=FORMAT_JAX_EXPORT)
 fuzz_target(run SOURCES run.c DEFINITIONS EVERY_SETTING=$<NOT:$<BOOL:${TENON_FUZZ}>> LIBRARIES ${gentle})
+fuzz_target(generate SOURCES generate.c LIBRARIES ${gentle})
 fuzz_target(manifest SOURCES manifest.c)
 fuzz_target(cache SOURCES cache.c LIBRARIES tenon-sdk)
 if(TENON_BUILD_COMMAND)

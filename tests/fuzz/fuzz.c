@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ir/size.h"
+
+enum { MAX_COMPILED_ARRAYS = 20000, MAX_COMPILED_FFT = 1 << 16 };
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -74,4 +78,46 @@ tenon_program *read_with_sizes(const char *bytes, size_t size) {
     free(shapes);
     free(dims);
     return sized;
+}
+
+typedef struct Census {
+    Arena arena;
+    const tenon_program *program;
+    Size size;
+} Census;
+
+static void take_census(void *state) {
+    Census *census = state;
+    census->size =
+        require_modest_size(&census->arena, tenon_program_graph(census->program), "input");
+}
+
+static bool has_long_transform(const tenon_graph *graph) {
+    for (int i = 0; i < graph->node_count; i++) {
+        const tenon_node *node = graph->nodes[i];
+        for (int k = 0; node->op == TENON_OP_FFT && k < node->fft->lengths.count; k++)
+            if (node->fft->lengths.at[k] > MAX_COMPILED_FFT)
+                return true;
+        for (int k = 0; k < node->body_count; k++)
+            if (has_long_transform(node->bodies[k]))
+                return true;
+    }
+    return false;
+}
+
+static bool is_short(const tenon_program *program) {
+    Census census = {.program = program};
+    tenon_error error;
+    insist(arena_guard(&census.arena, take_census, &census, &error) == TENON_OK, error.message);
+    arena_release(&census.arena);
+    return census.size.arrays <= MAX_COMPILED_ARRAYS &&
+           !has_long_transform(tenon_program_graph(program));
+}
+
+tenon_program *read_if_short(const char *bytes, size_t size) {
+    tenon_program *program = read_with_sizes(bytes, size);
+    if (!program || is_short(program))
+        return program;
+    tenon_program_release(program);
+    return NULL;
 }

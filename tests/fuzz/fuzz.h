@@ -24,5 +24,7 @@ void write_bytes(const char *path, const char *bytes, size_t size);
 
 // Reads a program, and gives a symbolic one sizes. NULL if it is refused.
 tenon_program *read_with_sizes(const char *bytes, size_t size);
+// Likewise, but the limits allow programs that take minutes to compile under a sanitizer.
+tenon_program *read_if_short(const char *bytes, size_t size);
 
 #endif

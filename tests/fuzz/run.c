@@ -13,14 +13,13 @@
 
 #include "base/table.h"
 #include "fuzz/fuzz.h"
-#include "ir/size.h"
 #include "support/harness.h"
 #include "support/host.h"
 #include "support/random.h"
 
 // What is larger is only compiled.
 enum { MAX_BYTES = 1 << 20, MAX_WORK = 1 << 17, MAX_ARRAYS = 64 };
-enum { MAX_COMPILED_ARRAYS = 20000, LOOP_MICROSECONDS = 50 * 1000 };
+enum { MAX_REPLANNED_STEPS = 200, LOOP_MICROSECONDS = 50 * 1000 };
 
 static const Setting settings[] = {
     {"interp", .reference = true},
@@ -29,8 +28,8 @@ static const Setting settings[] = {
     {"cpu", "portable", .exact = true, .threads = 2},
     {"cramped:0"},
     {"cramped:1"},
-    {"spartan:1"}, // for the expansions
-
+    {"spartan:1"},                             // for the expansions
+    {"cpu", .threads = 1, .recomputes = true}, // and narrows f64
 };
 
 typedef struct Fenced {
@@ -78,6 +77,7 @@ static void stop_after(int microseconds) {
 typedef struct Trial {
     tenon_executable *executable;
     uint64_t seed;
+    bool may_vary;
     int input_count, count;
     Fenced arrays[MAX_ARRAYS], arena; // the inputs, and then the results
 } Trial;
@@ -135,7 +135,7 @@ static void release_fenced(const Fenced *array) {
     munmap(array->pages, array->mapped);
 }
 
-static void run_twice(tenon_program *program, tenon_device *device, Trial *trial, bool may_vary) {
+static void run_twice(tenon_program *program, tenon_device *device, Trial *trial) {
     const tenon_plan *plan = tenon_executable_plan(trial->executable);
     trial->input_count = tenon_program_parameter_count(program);
     trial->count = trial->input_count + tenon_program_result_count(program);
@@ -148,50 +148,44 @@ static void run_twice(tenon_program *program, tenon_device *device, Trial *trial
     int64_t arena_bytes = (int64_t)plan->arena_bytes;
     trial->arena = fence_in(device, (Shape){TENON_U8, 1, &arena_bytes}, TENON_ARENA_ALIGNMENT);
     uint64_t first = run_on(trial, 0);
-    uint64_t second = first && !may_vary ? run_on(trial, 0xa7) : 0;
+    uint64_t second = first && !trial->may_vary ? run_on(trial, 0xa7) : 0;
     insist(!second || first == second, "the results depend on what memory held before");
     release_fenced(&trial->arena);
     for (int i = 0; i < trial->count; i++)
         release_fenced(&trial->arrays[i]);
 }
 
-typedef struct Census {
-    Arena arena;
-    const tenon_program *program;
-    Size size;
-} Census;
-
-static void take_census(void *state) {
-    Census *census = state;
-    census->size =
-        require_modest_size(&census->arena, tenon_program_graph(census->program), "input");
+// Returns the number of steps, or 0 if the program is refused.
+static int compile_and_run(tenon_program *program, const Setting *setting,
+                           const tenon_options *options, Trial trial) {
+    tenon_device *device = device_for(setting);
+    tenon_error error;
+    if (!is_accepted(tenon_compile(device, program, options, &trial.executable, &error), &error))
+        return 0;
+    run_twice(program, device, &trial);
+    int steps = tenon_executable_plan(trial.executable)->step_count;
+    tenon_executable_release(trial.executable);
+    return steps;
 }
 
-// The limits allow programs that take minutes to compile under a sanitizer.
-static bool is_short(const tenon_program *program) {
-    Census census = {.program = program};
-    tenon_error error;
-    must(arena_guard(&census.arena, take_census, &census, &error), &error);
-    arena_release(&census.arena);
-    return census.size.arrays <= MAX_COMPILED_ARRAYS;
+static void try_setting(tenon_program *program, const Setting *setting, Trial trial) {
+    tenon_options options = options_for(setting);
+    options.narrow_f64 = setting->recomputes;
+    int steps = compile_and_run(program, setting, &options, trial);
+    // Meeting a limit on memory may take a hundred plans.
+    if (!setting->recomputes || steps == 0 || steps > MAX_REPLANNED_STEPS)
+        return;
+    options.narrow_f64 = false;
+    options.memory_limit = least_memory(program, setting);
+    compile_and_run(program, setting, &options, trial);
 }
 
 // Each program meets one setting, which its bytes choose, unless EVERY_SETTING is defined.
 void fuzz(const char *bytes, size_t size) {
-    tenon_program *program = read_with_sizes(bytes, size);
-    uint64_t seed = hash_bytes(0, bytes, size);
-    bool is_tried = program && is_short(program);
-    for (int i = 0; is_tried && i < COUNT_OF(settings); i++) {
-        if (!EVERY_SETTING && i != (int)(seed % COUNT_OF(settings)))
-            continue;
-        Trial trial = {.seed = seed};
-        tenon_device *device = device_for(&settings[i]);
-        tenon_options options = options_for(&settings[i]);
-        tenon_error error;
-        if (is_accepted(tenon_compile(device, program, &options, &trial.executable, &error),
-                        &error))
-            run_twice(program, device, &trial, memmem(bytes, size, "rng", 3));
-        tenon_executable_release(trial.executable);
-    }
+    tenon_program *program = read_if_short(bytes, size);
+    Trial trial = {.seed = hash_bytes(0, bytes, size), .may_vary = memmem(bytes, size, "rng", 3)};
+    for (int i = 0; program && i < COUNT_OF(settings); i++)
+        if (EVERY_SETTING || i == (int)(trial.seed % COUNT_OF(settings)))
+            try_setting(program, &settings[i], trial);
     tenon_program_release(program);
 }
