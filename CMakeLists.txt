@@ -13,7 +13,7 @@ option(TENON_USE_CRITERION "Among the tests, build those that need Criterion" ON
 option(TENON_BUILD_GPU_CHECK "Build gpu-check even without the tests" OFF)
 option(TENON_BUILD_SIMULATORS "Build the simulated GPU drivers, where the vendors' headers are"
        ${TENON_IS_TOP_LEVEL})
-option(TENON_COVERAGE "Count the lines that run in the core and the readers, for gcov" OFF)
+option(TENON_COVERAGE "Count the lines that run in the core and in what is fuzzed" OFF)
 option(TENON_FUZZ "Link tests/fuzz to libFuzzer, which needs clang" OFF)
 option(TENON_WERROR "Make warnings errors" OFF)
 set(TENON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -70,7 +70,7 @@ endif()
 add_subdirectory(fuzz)
 
 if(TENON_COVERAGE)
-  foreach(target tenon-core tenon-sdk tenon-frontends tenon-safetensors)
+  foreach(target tenon-core tenon-sdk tenon-gpu tenon-frontends tenon-safetensors)
     target_compile_options(${target} PRIVATE --coverage)
     target_link_options(${target} INTERFACE --coverage)
   endforeach()
