@@ -76,6 +76,16 @@ def test_archives_as_users_save_them(tenon, form):
     assert np.array_equal(np.load("out.npz")["arr_0"], X - Y)
 
 
+def test_bzip2_may_pack_far_tighter_than_deflate(tenon):
+    x = np.full(2**20, 7, np.uint8)
+    write_identity([f"u8[{x.size}]"])
+    with zipfile.ZipFile("in.npz", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("arr_0.npy", npy_bytes(x))
+    assert os.path.getsize("in.npz") * 2000 < x.size
+    tenon("run", "p.hlo", "in.npz", "-o", "out.npy")
+    assert np.array_equal(np.load("out.npy"), x)
+
+
 def test_more_than_ten_arrays_keep_their_order(values):
     write_identity(["s64[]"] * 12 + ["f32[0,2]"])
     arrays = {f"arr_{i}": np.int64(i) for i in range(12)} | {"arr_12": np.zeros((0, 2), "f4")}
@@ -204,6 +214,15 @@ BAD_INPUTS = {
 def test_bad_input_is_named(refusal, message):
     BAD_INPUTS[message]()
     assert message in refusal("in.npz")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2])
+def test_a_damaged_size_is_not_a_lack_of_memory(refusal, method):
+    write_identity(["f32[2,3]"])
+    with zipfile.ZipFile("in.npz", "w", method) as archive:
+        archive.writestr("arr_0.npy", NPY)
+        archive.getinfo("arr_0.npy").file_size = 2**60
+    assert f"arr_0 in in.npz is damaged: it is listed with {2**60} bytes" in refusal("in.npz")
 
 
 @pytest.mark.parametrize("protocol", range(6))

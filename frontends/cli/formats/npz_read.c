@@ -96,13 +96,26 @@ static _Noreturn void fail_to_read(const Npz *npz, const char *origin, zip_error
          code == ZIP_ER_OK ? "its size is not the one listed" : zip_error_strerror(error));
 }
 
-// So that a damaged size is not taken for a lack of memory.
+static uint64_t count_unpacked_bytes(const Npz *npz, size_t index) {
+    zip_file_t *file = zip_fopen_index(npz->archive, index, 0);
+    if (!file)
+        return 0;
+    char piece[1 << 14];
+    uint64_t count = 0;
+    zip_int64_t size;
+    while ((size = zip_fread(file, piece, sizeof piece)) > 0)
+        count += (uint64_t)size;
+    zip_fclose(file);
+    return count;
+}
+
+// So that a damaged size is not taken for a lack of memory. Other methods than deflate, such as
+// bzip2, can truly pass its ratio, and are then unpacked twice.
 static bool size_is_possible(const Npz *npz, const zip_stat_t *member) {
     if (member->comp_method == ZIP_CM_STORE)
         return member->size <= npz->size;
-    if (member->comp_method == ZIP_CM_DEFLATE)
-        return member->size / MAX_DEFLATE_RATIO <= npz->size;
-    return member->size < INT64_MAX;
+    return member->size / MAX_DEFLATE_RATIO <= npz->size ||
+           member->size == count_unpacked_bytes(npz, member->index);
 }
 
 Array read_npz_member(const Npz *npz, size_t index, const char *origin) {
