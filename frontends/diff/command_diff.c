@@ -101,7 +101,9 @@ static void choose_other_side(Diff *diff, Lockstep *lockstep) {
         if (access(name, F_OK) != 0)
             require(status, &error);
     }
-    lockstep->record = open_record(name, diff->inlined, diff->inputs);
+    Mapping *file = map_file(name);
+    lockstep->record = open_record(file, name, diff->inlined, diff->inputs);
+    release_mapping(file);
 }
 
 static Datum **run_whole(const Diff *diff) {

@@ -25,7 +25,8 @@ typedef struct Record {
 } Record;
 
 // Exits unless the file is sound, and for this program and these inputs.
-Record *open_record(const char *path, const tenon_program *program, Datum *const *inputs);
+Record *open_record(Mapping *file, const char *path, const tenon_program *program,
+                    Datum *const *inputs);
 void close_record(Record *record);
 
 // The results of the walk's next operation, or NULL where the record reached its limit. `likely`

@@ -72,9 +72,10 @@ static void check_subject(const Record *record, const tenon_program *program,
     json_decref(subject);
 }
 
-Record *open_record(const char *path, const tenon_program *program, Datum *const *inputs) {
+Record *open_record(Mapping *file, const char *path, const tenon_program *program,
+                    Datum *const *inputs) {
     Record *record = allocate(1, sizeof *record);
-    *record = (Record){.path = path, .file = map_file(path)};
+    *record = (Record){.path = path, .file = retain_mapping(file)};
     record->end = record->file->bytes.size;
     check_frame(record);
     size_t length = take_word(record);

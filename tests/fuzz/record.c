@@ -3,8 +3,6 @@
 
 #include "diff/record.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "fuzz/command.h"
@@ -61,12 +59,9 @@ void read_or_fail(Mapping *file) {
         uint64_t checksum = hash_of_bytes(bytes.data, bytes.size - WORD);
         memcpy(bytes.data + bytes.size - WORD, &checksum, WORD);
     }
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/input.rec", scratch_folder());
-    write_bytes(path, bytes.data, bytes.size);
     Graph *graph = tenon_program_graph(program);
     Datum **inputs = zeros_for(graph->parameters, 1);
-    Record *record = open_record(path, program, inputs);
+    Record *record = open_record(file, "input", program, inputs);
     replay(record, graph, inputs[0]);
     close_record(record);
     release_list(inputs, 1);
