@@ -56,14 +56,15 @@ def test_a_missing_private_name_costs_one_feature(python, module, name, feature)
     assert done.stderr.count("UserWarning") == 1 and f"does without {feature}," in done.stderr
 
 
-def test_contexts_made_ahead_are_never_shared_and_outlast_their_thread(python):
+def test_only_lowerings_for_tenon_go_without_the_dialects_of_kernels(python):
     code = """
-import atexit, jax
-modules = [jax.jit(lambda x: x + 1).lower(1.0).compiler_ir() for _ in range(20)]
-print(len({id(module.context) for module in modules}))
-atexit.register(lambda: print(jax.numpy.square(3.0), jax.numpy.negative(3.0)))
+import jax
+traced = jax.jit(lambda x: x + 1).trace(1.0)
+for platforms in ["tenon"], ["cpu"], ["tenon", "cpu"]:
+    context = traced.lower(lowering_platforms=tuple(platforms)).compiler_ir().context
+    print(*(context.is_registered_operation(name) for name in ("func.func", "arith.addf")))
 """
-    assert python("-c", code).stdout == "20\n9.0 -3.0\n"
+    assert python("-c", code).stdout == "True False\nTrue True\nTrue True\n"
 
 
 def test_the_command_has_the_packages_version(python):

@@ -4,14 +4,12 @@ JAX keeps some features for the platforms that it knows by name. Each is turned 
 JAX which has moved a name loses that feature alone.
 """
 
-import collections
-import contextlib
 import functools
 import importlib
 import inspect
+import types
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -64,28 +62,29 @@ def enable_callbacks(platform: str) -> None:
         vars(importlib.import_module(module))["emit_python_callback"] = emit_for_any_platform
 
 
-def make_contexts_ahead() -> None:
-    """Each lowering starts with a new MLIR context, which takes longer to make than Tenon takes to
-    compile. So a thread makes the next one while JAX waits, for a compile or for its user."""
+def lean_context_maker() -> Callable[[], Any]:
+    """JAX's own make_ir_context, over a class that loads only one of MLIR's upstream dialects."""
     make = private("interpreters.mlir.make_ir_context")
-    spare: collections.deque[Any] = collections.deque()
-    maker = ThreadPoolExecutor(1, "tenon-contexts")
+    methods = {"load_all_available_dialects": lambda self: self.get_dialect_descriptor("func")}
+    lean_class = type("LeanContext", (private("interpreters.mlir.JaxIrContext"),), methods)
+    return types.FunctionType(make.__code__, make.__globals__ | {"JaxIrContext": lean_class})
 
-    def refill() -> None:
-        if not spare:
-            spare.append(make())
 
-    @functools.wraps(make)
-    def take() -> Any:
-        try:
-            context = spare.pop()
-        except IndexError:
-            context = make()
-        with contextlib.suppress(RuntimeError):  # Python is exiting
-            maker.submit(refill)
-        return context
+def enable_lean_contexts(platform: str) -> None:
+    """Each lowering starts with a new MLIR context. Loading the dialects of JAX's GPU and TPU
+    kernels into it takes longer than Tenon's compile, and a program for Tenon has none of them."""
+    make_lean = lean_context_maker()
+    module_context = private("interpreters.mlir.ModuleContext")
+    initialize = module_context.__init__
+    inspect.signature(initialize).bind_partial(platforms=(platform,), context=None)
 
-    vars(importlib.import_module("jax._src.interpreters.mlir"))["make_ir_context"] = take
+    @functools.wraps(initialize)
+    def initialize_for_any_platform(*args: Any, **fields: Any) -> None:
+        if tuple(fields.get("platforms", ())) == (platform,) and fields.get("context") is None:
+            fields["context"] = make_lean()
+        initialize(*args, **fields)
+
+    module_context.__init__ = initialize_for_any_platform
 
 
 def features(platform: str) -> dict[str, Callable[[], None]]:
@@ -94,7 +93,7 @@ def features(platform: str) -> dict[str, Callable[[], None]]:
     return {
         "donation": lambda: enable_donation(platform),
         "callbacks": lambda: enable_callbacks(platform),
-        "contexts made ahead": make_contexts_ahead,
+        "lean MLIR contexts": lambda: enable_lean_contexts(platform),
         "jax.debug.callback": lambda: with_callback("debugging.debug_callback_p"),
         "jax.debug.print": lambda: with_callback("debugging.debug_print_p"),
         "checkify.debug_check": lambda: with_callback("checkify.check_p"),
