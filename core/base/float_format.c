@@ -10,7 +10,7 @@ FloatFormat float_format(tenon_type type) {
     const tenon_type_info *info = tenon_type_describe(type);
     bool has_sign = info->specials != TENON_SPECIALS_POWERS;
     int mantissa_bits = info->bits - has_sign - info->exponent_bits;
-    uint64_t ones = UINT64_MAX >> (64 - (info->bits - has_sign));
+    uint64_t ones = (UINT64_C(1) << (info->bits - has_sign)) - 1;
     uint64_t sign = has_sign ? ones + 1 : 0;
     uint64_t unit = UINT64_C(1) << mantissa_bits;
     FloatFormat format = {mantissa_bits, info->bias, info->specials, sign};
