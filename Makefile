@@ -12,7 +12,7 @@ C_FILES = $(shell find core backends frontends tests bench examples -name '*.[ch
 
 MAKEFLAGS += --no-print-directory
 .PHONY: build demo test-build test simulated-check manual-check coverage fuzz package release-check
-.PHONY: package-check gpu-check gpu-bundle lint format clean
+.PHONY: compilers-check package-check gpu-check gpu-bundle lint format clean
 
 build:
 	@scripts/install-packages build
@@ -30,6 +30,7 @@ variant = $(MAKE) build BUILD=$(BUILD)/$(1) TARGETS=$(3) \
 CTEST = ctest --output-on-failure --parallel $(JOBS) --test-dir
 PYTEST = $(PYTHON_TOOLS)/pytest -q -rs --numprocesses $(JOBS) --dist worksteal
 COMMAND_TESTS = $(wildcard $(addprefix tests/python/test_,command.py data*.py diff.py gpt2.py writes.py))
+WORKLOAD_COMPILES = tests/python/test_real_compilers.py::test_workloads
 
 test-build: $(BUILD)/venv/installed
 	@scripts/install-packages test
@@ -38,7 +39,7 @@ test-build: $(BUILD)/venv/installed
 
 test: test-build
 	$(CTEST) $(BUILD)
-	TENON_BUILD=$(BUILD) $(PYTEST)
+	TENON_BUILD=$(BUILD) $(PYTEST) --deselect $(WORKLOAD_COMPILES)
 	TENON_BUILD=$(BUILD) $(PYTEST) tests/jax
 	@$(call variant,sanitized,-DTENON_SANITIZE=address$(COMMA)undefined)
 	$(CTEST) $(BUILD)/sanitized
@@ -48,6 +49,9 @@ test: test-build
 
 simulated-check: test-build
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/gpusim PYTHON=$(PYTHON_TOOLS)/python scripts/gpu-check $(BUILD)
+
+compilers-check: test-build
+	TENON_BUILD=$(BUILD) $(PYTEST) $(WORKLOAD_COMPILES)
 
 manual-check: test-build package
 	TENON_BUILD=$(BUILD) $(PYTHON_TOOLS)/pytest -q -rs tests/manual
