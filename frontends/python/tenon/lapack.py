@@ -1,4 +1,4 @@
-"""Finds the LAPACK that comes with SciPy, and so with JAX."""
+"""Finds the LAPACK that comes with SciPy."""
 
 import importlib.util
 import os
