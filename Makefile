@@ -80,7 +80,7 @@ release-check: $(BUILD)/venv/installed package
 
 package-check:
 	@scripts/install-packages build test
-	scripts/check-package $(PYTHON)
+	scripts/check-package $(PYTHON) '$(JAX)'
 
 gpu-check:
 	@scripts/gpu-check $(BUILD)

@@ -57,6 +57,8 @@ def test_a_missing_private_name_costs_one_feature(python, module, name, feature)
 
 
 def test_only_lowerings_for_tenon_go_without_the_dialects_of_kernels(python):
+    if hasattr(pytest.importorskip("jax._src.interpreters.mlir"), "_thread_local_context"):
+        pytest.skip("this JAX shares its contexts, so Tenon leaves them alone")
     code = """
 import jax
 traced = jax.jit(lambda x: x + 1).trace(1.0)

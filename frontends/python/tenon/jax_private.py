@@ -73,6 +73,8 @@ def lean_context_maker() -> Callable[[], Any]:
 def enable_lean_contexts(platform: str) -> None:
     """Each lowering starts with a new MLIR context. Loading the dialects of JAX's GPU and TPU
     kernels into it takes longer than Tenon's compile, and a program for Tenon has none of them."""
+    if hasattr(private("interpreters.mlir"), "_thread_local_context"):
+        return  # newer versions of JAX use one context many times
     make_lean = lean_context_maker()
     module_context = private("interpreters.mlir.ModuleContext")
     initialize = module_context.__init__
