@@ -80,7 +80,7 @@ release-check: $(BUILD)/venv/installed package
 
 package-check:
 	@scripts/install-packages build test
-	scripts/check-package $(PYTHON) '$(JAX)'
+	scripts/check-package $(PYTHON)
 
 gpu-check:
 	@scripts/gpu-check $(BUILD)

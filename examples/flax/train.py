@@ -5,12 +5,15 @@
 The task is to tell which way the stripes run in a noisy picture.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import optax
-from flax import nnx
+from flax import linen as nn
 
 SIZE, DIRECTIONS, BATCH, STEPS = 16, 6, 64, 150
+OPTIMIZER = optax.adamw(1e-2)
 
 
 @jax.jit
@@ -24,41 +27,48 @@ def make_batch(key: jax.Array) -> tuple[jax.Array, jax.Array]:
     return (stripes + 0.5 * jax.random.normal(for_noise, stripes.shape))[..., None], labels
 
 
-class Network(nnx.Module):
-    def __init__(self, rngs: nnx.Rngs) -> None:
-        self.first = nnx.Conv(1, 8, (3, 3), rngs=rngs)
-        self.norm = nnx.BatchNorm(8, momentum=0.9, rngs=rngs)
-        self.second = nnx.Conv(8, 16, (3, 3), rngs=rngs)
-        self.dropout = nnx.Dropout(0.1, rngs=rngs)
-        self.last = nnx.Linear(16, DIRECTIONS, rngs=rngs)
+class Network(nn.Module):
+    training: bool
 
+    @nn.compact
     def __call__(self, pictures: jax.Array) -> jax.Array:
-        features = nnx.max_pool(jax.nn.relu(self.norm(self.first(pictures))), (2, 2), (2, 2))
-        features = jax.nn.gelu(self.second(features)).mean(axis=(1, 2))
-        return self.last(self.dropout(features))
+        features = nn.Conv(8, (3, 3))(pictures)
+        features = nn.BatchNorm(use_running_average=not self.training, momentum=0.9)(features)
+        features = nn.max_pool(jax.nn.relu(features), (2, 2), (2, 2))
+        features = jax.nn.gelu(nn.Conv(16, (3, 3))(features)).mean(axis=(1, 2))
+        features = nn.Dropout(0.1, deterministic=not self.training)(features)
+        return nn.Dense(DIRECTIONS)(features)
 
 
-def loss_of(network: Network, pictures: jax.Array, labels: jax.Array) -> jax.Array:
-    return jnp.mean(optax.softmax_cross_entropy_with_integer_labels(network(pictures), labels))
+def loss_of(params: Any, variables: Any, key: jax.Array) -> tuple[jax.Array, Any]:
+    """Also gives the new running averages of the batch norm."""
+    for_batch, for_dropout = jax.random.split(key)
+    pictures, labels = make_batch(for_batch)
+    logits, averages = Network(training=True).apply(
+        variables | {"params": params}, pictures, rngs=for_dropout, mutable="batch_stats"
+    )
+    return jnp.mean(optax.softmax_cross_entropy_with_integer_labels(logits, labels)), averages
 
 
-@nnx.jit
-def train_step(network: Network, optimizer: nnx.Optimizer[Network], key: jax.Array) -> jax.Array:
-    loss, gradients = nnx.value_and_grad(loss_of)(network, *make_batch(key))
-    optimizer.update(network, gradients)
-    return jnp.asarray(loss)
+@jax.jit
+def train_step(variables: Any, moments: Any, key: jax.Array) -> tuple[Any, Any, jax.Array]:
+    params = variables["params"]
+    (loss, averages), gradients = jax.value_and_grad(loss_of, has_aux=True)(params, variables, key)
+    updates, moments = OPTIMIZER.update(gradients, moments, params)
+    return averages | {"params": optax.apply_updates(params, updates)}, moments, loss
 
 
 def main() -> None:
-    network = Network(nnx.Rngs(0))
-    optimizer = nnx.Optimizer(network, optax.adamw(1e-2), wrt=nnx.Param)
+    network = Network(training=False)
+    pictures, labels = make_batch(jax.random.key(0))
+    variables = network.init(jax.random.key(0), pictures)
+    moments = OPTIMIZER.init(variables["params"])
     for step in range(1, STEPS + 1):
-        loss = train_step(network, optimizer, jax.random.key(step))
+        variables, moments, loss = train_step(variables, moments, jax.random.key(step))
         if step % 30 == 0:
             print(f"step {step}: loss {loss:.3f}")
-    network.eval()  # type: ignore[no-untyped-call]
-    pictures, labels = make_batch(jax.random.key(0))
-    accuracy = jnp.mean(network(pictures).argmax(axis=1) == labels)
+    logits = jnp.asarray(network.apply(variables, pictures))
+    accuracy = jnp.mean(logits.argmax(axis=1) == labels)
     print(f"{accuracy:.1%} of new pictures are right, on {accuracy.device!r}")
 
 
