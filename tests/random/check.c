@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "random/generator.h"
@@ -138,9 +139,12 @@ static void check_job(void *state) {
 
 const char *check_random_program(const Setting *settings, uint64_t seed, bool single) {
     static Job job;
-    static tenon_error error;
+    static char report[sizeof(tenon_error) + 32];
+    tenon_error error;
     arena_release(&job.arena);
     job = (Job){.settings = settings, .seed = seed, .single = single};
-    return arena_guard(&job.arena, check_job, &job, &error) == TENON_OK ? job.report
-                                                                        : error.message;
+    if (arena_guard(&job.arena, check_job, &job, &error) == TENON_OK)
+        return job.report;
+    snprintf(report, sizeof report, "seed %" PRIu64 ": %s", seed, error.message);
+    return report;
 }

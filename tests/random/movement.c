@@ -16,6 +16,8 @@ void make_broadcast(Generator *generator) {
     for (int i = 0; i < mapping.count; i++)
         if (value->shape.dims[i] != 1)
             dims[mapping.at[i]] = value->shape.dims[i];
+    if (is_too_large(generator, (Ints){rank, dims}))
+        return;
     offer(generator, build_broadcast(&generator->builder, value, (Ints){rank, dims}, mapping),
           false);
 }

@@ -24,10 +24,11 @@ Test(random, operations) {
     check_seeds(1000, true);
 }
 
-// In the first two, one of a scatter's two stores was local to a tile. In the others, a result
-// waited for its last copy in a buffer that another result was copied to.
+// In the first two, one of a scatter's two stores was local to a tile. In the next five, a result
+// waited for its last copy in a buffer that another result was copied to. The last had a broadcast
+// that was past the limit on sizes.
 Test(random, programs_that_once_failed) {
-    static const uint64_t seeds[] = {3344, 5591, 12264, 13709, 13910, 29102, 35087};
+    static const uint64_t seeds[] = {3344, 5591, 12264, 13709, 13910, 29102, 35087, 41784};
     for (int i = 0; i < COUNT_OF(seeds); i++) {
         const char *problem = check_random_program(all_settings(), seeds[i], false);
         cr_expect(!problem, "%s", problem);
